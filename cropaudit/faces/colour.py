@@ -72,6 +72,11 @@ def to_srgb(image: Image.Image, space: Space) -> Image.Image:
         alpha = image.getchannel("A")
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGB")
+    if profile and image.mode == "CMYK":
+        from cropaudit.faces.press import from_inks
+
+        if recovered := from_inks(image, profile):
+            return recovered
     if profile and (transform := _transform(profile, image.mode)):
         image = transform.apply(image)
     elif image.mode != "RGB":

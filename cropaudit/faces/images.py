@@ -5,7 +5,7 @@ import struct
 import threading
 import warnings
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -37,8 +37,18 @@ class UnreadableImage(InputError):
         return f"Cannot read the picture {self.args[0]}: {self.problem}. {self.fix}"
 
 
+class Original(NamedTuple):
+    image: Image.Image
+    cmyk: bool
+    """Whether the file held inks, from which the colours had to be worked out."""
+
+
 def load_image(path: Path) -> Image.Image:
     """Read a file by its content, whatever its extension."""
+    return load_original(path).image
+
+
+def load_original(path: Path) -> Original:
     try:
         with path.open("rb") as file:
             return _decode(file, path)
@@ -48,7 +58,7 @@ def load_image(path: Path) -> Image.Image:
 
 def decode_image(data: bytes, name: str) -> Image.Image:
     """Read a picture from memory. `name` says in an error what it was."""
-    return _decode(io.BytesIO(data), name)
+    return _decode(io.BytesIO(data), name).image
 
 
 def image_format(start: bytes) -> str | None:
@@ -67,7 +77,7 @@ def image_format(start: bytes) -> str | None:
     return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), None)
 
 
-def _decode(file: BinaryIO, name: object) -> Image.Image:
+def _decode(file: BinaryIO, name: object) -> Original:
     data = file.read(32)
     if not (kind := image_format(data)):
         problem = f"it is not a {FORMAT_NAMES} file" if data else "it is empty"
@@ -112,7 +122,7 @@ def _decode(file: BinaryIO, name: object) -> Image.Image:
     # A plain Image holds neither the file's bytes nor anything that a later save would copy.
     plain = srgb.copy() if srgb is image else srgb
     plain.info = {}
-    return plain
+    return Original(plain, image.mode == "CMYK")
 
 
 def _too_large(name: object, problem: str) -> UnreadableImage:

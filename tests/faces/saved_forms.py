@@ -51,6 +51,17 @@ def _converted(image, profile, **options):
     return _vips(image).icc_transform(profile, input_profile="srgb", **options)
 
 
+PRESS_WAYS = {
+    "usual": {"black_point_compensation": True},
+    "without black point": {},
+    "perceptual": {"intent": "perceptual"},
+}
+
+
+def for_press(image, way="usual"):
+    return _converted(image, "cmyk", **PRESS_WAYS[way]).jpegsave_buffer(Q=95)
+
+
 def _p3(image):
     converted = _converted(image, "p3")
     return Image.fromarray(converted.numpy()), converted.get("icc-profile-data")
@@ -65,7 +76,7 @@ def _adobe(image):
     return Image.fromarray(np.rint(255 * (_linear(image) @ TO_ADOBE.T) ** (256 / 563)).astype(np.uint8))
 
 
-def _adobe_profile():
+def adobe_profile():
     def xyz(values):
         return b"XYZ \0\0\0\0" + struct.pack(">3i", *(round(value * 65536) for value in values))
 
@@ -139,7 +150,7 @@ FORMS = {
     ),
     "p3 by code.png": lambda image: _png_with(_p3(image)[0], b"cICP", bytes([12, 13, 0, 1])),
     "p3 deep.tif": lambda image: _converted(image, "p3", depth=16).tiffsave_buffer(),
-    "adobe.jpg": lambda image: saved(_adobe(image), "JPEG", quality=95, icc_profile=_adobe_profile()),
+    "adobe.jpg": lambda image: saved(_adobe(image), "JPEG", quality=95, icc_profile=adobe_profile()),
     "adobe by exif.jpg": _adobe_by_exif,
     "gamma 1.8.png": lambda image: _png_with(
         Image.fromarray(np.rint(255 * _linear(image) ** (1 / 1.8)).astype(np.uint8)),
@@ -148,9 +159,7 @@ FORMS = {
     ),
     "cmyk.jpg": lambda image: saved(image.convert("CMYK"), "JPEG", quality=95),
     "cmyk.tif": lambda image: saved(image.convert("CMYK"), "TIFF"),
-    "cmyk with profile.jpg": lambda image: _converted(
-        image, "cmyk", black_point_compensation=True
-    ).jpegsave_buffer(Q=95),
+    "cmyk with profile.jpg": for_press,
     "deep.png": lambda image: _deep(image).pngsave_buffer(bitdepth=16, compression=1),
     "deep.tiff": lambda image: _deep(image).tiffsave_buffer(compression="deflate"),
     "tiled.tiff": lambda image: _vips(image).tiffsave_buffer(tile=True),
