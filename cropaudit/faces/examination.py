@@ -48,7 +48,9 @@ class Accepted:
     thumbnail: bytes
 
 
-def examine(image: Image.Image, detector: Detector, min_face: int = MIN_FACE) -> Accepted | Refusal:
+def examine(
+    image: Image.Image, detector: Detector, min_face: int = MIN_FACE, *, cmyk: bool = False
+) -> Accepted | Refusal:
     image, found, turn = _find_upright(image, detector)
     if not found:
         return Refusal(Reason.NO_FACE, "no face was found")
@@ -65,7 +67,7 @@ def examine(image: Image.Image, detector: Detector, min_face: int = MIN_FACE) ->
         notes.append(f"tightly cropped: {padded:.0%} of the portrait is padding")
     level = aligned(image, face, SIDE)
     try:
-        reading = read_tone(level)
+        reading = read_tone(level, cmyk=cmyk)
     except NoTone as why:
         reading = None
         notes.append(f"no tone: {why}")

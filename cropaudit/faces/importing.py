@@ -19,7 +19,7 @@ from cropaudit.faces.duplicates import Lookalikes
 from cropaudit.faces.edits import Edits
 from cropaudit.faces.examination import MIN_FACE, Accepted, examine
 from cropaudit.faces.faceset import Kind, SetInfo
-from cropaudit.faces.images import FORMAT_NAMES, UnreadableImage, image_format, load_image
+from cropaudit.faces.images import FORMAT_NAMES, UnreadableImage, image_format, load_original
 from cropaudit.faces.journal import Journal, Kept, open_journal
 from cropaudit.faces.labels import Label, Labels, read_labels
 from cropaudit.faces.rejections import Reason, Refusal, Rejection
@@ -181,7 +181,10 @@ def _stands(outcome: Kept | Refusal, min_face: int) -> bool:
 def _examine_file(path: Path, known: Container[str], detector: Detector, min_face: int) -> Examined:
     try:
         key = sha256(path)[:_KEY_LENGTH]
-        return key, None if key in known else examine(load_image(path), detector, min_face)
+        if key in known:
+            return key, None
+        image, cmyk = load_original(path)
+        return key, examine(image, detector, min_face, cmyk=cmyk)
     except UnreadableImage as error:
         return "", Refusal(Reason.TOO_LARGE if error.too_large else Reason.UNREADABLE, error.problem)
     except OSError as error:

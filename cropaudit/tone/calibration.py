@@ -24,6 +24,8 @@ ESTIMATORS = ("ita", "lightness", "matte", "rsr", "sreds")
 """Hue is measured but has no vote: it is a second axis, and it follows the camera's white balance."""
 DOUBTFUL_BELOW = 0.5
 _RIDGE = 1.0
+_RIDGES = {COMBINED: tuple(_RIDGE * (1 if name == "matte" else 10) for name in ESTIMATORS)}
+"""The other estimators take in sheen, and a few hundred faces leave their weights to chance."""
 _DARKEST_FOUND = 0.9
 """Sheen and exposure make dark skin read light, so the last boundary is set to take in this share of it."""
 _SLIDER_CUTS = (0.34, 0.50, 0.66)
@@ -75,7 +77,7 @@ class Ordinal:
     """Where one category ends and the next begins."""
 
     @classmethod
-    def fit(cls, values: Floats, categories: Sequence[int]) -> Self:
+    def fit(cls, values: Floats, categories: Sequence[int], ridge: float | Sequence[float] = _RIDGE) -> Self:
         from scipy.optimize import minimize
 
         labels = np.subtract(categories, 1)
@@ -89,7 +91,7 @@ class Ordinal:
 
         def loss(free: Floats) -> float:
             likely = _probabilities(scaled @ free[:width], cuts(free))[np.arange(len(labels)), labels]
-            penalty = _RIDGE * np.sum(free[:width] ** 2)
+            penalty = np.sum(np.multiply(ridge, free[:width] ** 2))
             return float(penalty / 2 - importance @ np.log(likely + 1e-12))
 
         # The estimators are near copies of each other. Left free, one would be set against the rest.
@@ -128,7 +130,8 @@ class Calibration:
     def fit(cls, readings: Sequence[Reading], categories: Sequence[int], name: str) -> Self:
         relative = RelativeModel.fit(readings, name)
         values = _values(readings, relative)
-        return cls(relative, {key: Ordinal.fit(values[key], categories) for key in values})
+        ordinals = {key: Ordinal.fit(values[key], categories, _RIDGES.get(key, _RIDGE)) for key in values}
+        return cls(relative, ordinals)
 
     def judge(self, readings: Sequence[Reading]) -> list[Tone]:
         values = _values(readings, self.relative)

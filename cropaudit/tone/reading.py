@@ -1,15 +1,16 @@
 """What is measured on one face alone: ITA, L* and hue, and the raw material of RSR and SREDS."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cropaudit.tone.skin import Floats, has_one_tint, is_greyscale, sample_skin, to_lab
+from cropaudit.tone.skin import Floats, Patch, has_one_tint, is_greyscale, sample_skin, to_lab
 from cropaudit.tone.sreds import diffuse_bases
 
-_ANGLES = np.linspace(-150, 150, 101)
 _SMOOTHING_DEGREES = 20
+_CLIMBS = 12
 _DIM_LIGHTNESS = 45
 _UNEVEN_LIGHTNESS = 18
 _SKIN_HUES = (20, 80)
@@ -43,7 +44,7 @@ def ita_of(lab: Floats) -> Floats:
     return np.asarray(np.degrees(np.arctan2(lab[..., 0] - 50, np.maximum(lab[..., 2], 1e-9))))
 
 
-def read_tone(face: NDArray[np.uint8]) -> Reading:
+def read_tone(face: NDArray[np.uint8], *, cmyk: bool = False) -> Reading:
     """Measure an aligned face."""
     if is_greyscale(face):
         raise NoTone("the picture is greyscale, and tone is measured from colour")
@@ -51,9 +52,8 @@ def read_tone(face: NDArray[np.uint8]) -> Reading:
     if not (seen := skin.weights > 0).any() or not len(skin.matte):
         raise NoTone("the forehead and cheeks are covered, burnt out or in deep shadow")
     weights = skin.weights / skin.weights.sum()
-    patches = [patch for patch in skin.patches if len(patch)]
-    labs = [to_lab(patch) for patch in patches]
-    means = np.array([lab.mean(axis=0) for lab in labs])
+    patches = list(itertools.compress(skin.patches, seen))
+    means = np.array([patch.mean(to_lab(patch.pixels)) for patch in patches])
     lightness, red, yellow = weights[seen] @ means
     hue = float(np.degrees(np.arctan2(yellow, red)))
     diffuse = np.zeros((len(seen), 3))
@@ -64,20 +64,27 @@ def read_tone(face: NDArray[np.uint8]) -> Reading:
         "the picture has a single tint": has_one_tint(face),
         "the light is uneven": np.ptp(means[:, 0]) > _UNEVEN_LIGHTNESS,
         "the light is coloured": not _SKIN_HUES[0] < hue < _SKIN_HUES[1],
+        "the colours were worked out from CMYK": cmyk,
     }
     return Reading(
-        ita=float(weights[seen] @ [_mode(ita_of(lab)) for lab in labs]),
+        ita=float(weights[seen] @ [_modal_ita(patch) for patch in patches]),
         lightness=float(lightness),
         hue=hue,
         matte=float(to_lab(skin.matte)[:, 0].mean()),
-        colour=tuple((weights[seen] @ [patch.mean(axis=0) for patch in patches]).tolist()),
+        colour=tuple((weights[seen] @ [patch.mean(patch.pixels) for patch in patches]).tolist()),
         diffuse=tuple((red, green, blue) for red, green, blue in diffuse.tolist()),
         weights=tuple(weights.tolist()),
         cautions=tuple(caution for caution, applies in cautions.items() if applies),
     )
 
 
-def _mode(angles: Floats) -> float:
-    """The peak of the smoothed histogram. Near-equal peaks share it, or noise would choose between them."""
-    density = np.exp(-0.5 * ((_ANGLES[:, None] - angles) / _SMOOTHING_DEGREES) ** 2).sum(axis=1)
-    return float(np.average(_ANGLES, weights=(density / density.max()) ** 4))
+def _modal_ita(patch: Patch) -> float:
+    """The peak of the smoothed histogram. The smoothing grows with the angles' spread: on glossy skin they
+    span the whole scale, and noise would choose between the peaks of a finer histogram."""
+    angles = ita_of(to_lab(patch.pixels))
+    peak = patch.mean(angles)
+    width_squared = _SMOOTHING_DEGREES**2 + 2 * patch.mean((angles - peak) ** 2)
+    for _ in range(_CLIMBS):
+        near = np.exp(-((angles - peak) ** 2) / (2 * width_squared))
+        peak = patch.mean(near * angles) / patch.mean(near)
+    return float(peak)

@@ -33,13 +33,23 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Skin:
-    patches: tuple[Floats, ...]
-    """The skin pixels of each region: rows of sRGB from 0 to 1."""
+class Patch:
+    pixels: Floats
+    """Rows of sRGB from 0 to 1."""
     weights: Floats
-    """How much each region counts, from 0 (covered) to 1. It fades, so that one pixel cannot tip a result."""
-    mask: NDArray[np.bool_]
-    """Where in the aligned face the patches came from."""
+    """How surely each is plain, lit skin: above 0, and at most 1."""
+
+    def mean(self, values: Floats) -> Floats:
+        """Of values that have a row for each pixel."""
+        return np.asarray(self.weights @ values / self.weights.sum())
+
+
+@dataclass(frozen=True)
+class Skin:
+    patches: tuple[Patch, ...]
+    """One for each region."""
+    weights: Floats
+    """How much each region counts, from 0 (covered) to 1."""
     matte: Floats
     """The pixels of the whole face that are neither glossy nor in deep shadow. The patches face the light,
     and on dark skin much of what they return is sheen."""
@@ -96,24 +106,37 @@ def sample_skin(face: NDArray[np.uint8]) -> Skin:
     rgb = face.astype(np.float32) / 255
     stops = np.log2(_LINEAR_LEVELS[face] @ _LUMINANCE + 0.002)
     chromaticity = rgb[..., :2] / (rgb.sum(axis=-1, keepdims=True) + 1e-3)
-    brighter = stops - np.median(stops[_MID_FACE])
-    off_colour = np.linalg.norm(chromaticity - np.median(chromaticity[_MID_FACE], axis=(0, 1)), axis=-1)
+    brighter = stops - _of_mid_face(stops)
+    off_colour = np.linalg.norm(chromaticity - _of_mid_face(chromaticity), axis=-1)
     roughness = np.sqrt(np.maximum(cv2.blur(stops**2, (3, 3)) - cv2.blur(stops, (3, 3)) ** 2, 0))
-    smooth = (roughness < _ROUGH_STOPS) & face.any(axis=-1)
+    pictured = face.any(axis=-1)
     plain = (
-        (brighter > -_SHADOW_STOPS)
-        & (brighter < _HIGHLIGHT_STOPS)
-        & (off_colour < _OTHER_COLOUR)
-        & smooth
-        & (face[..., 1] < _CLIPPED)
+        _under(-brighter, _SHADOW_STOPS)
+        * _under(brighter, _HIGHLIGHT_STOPS)
+        * _under(off_colour, _OTHER_COLOUR)
+        * _under(roughness, _ROUGH_STOPS)
+        * (pictured & (face[..., 1] < _CLIPPED))
     )
     shares = np.array([plain[region].mean() for region in REGIONS.values()])
-    weights = np.clip((shares - 0.15) / 0.5, 0, 1)
-    mask = np.zeros_like(plain)
-    for region, weight in zip(REGIONS.values(), weights, strict=True):
-        mask[region] = plain[region] & (weight > 0)
-    patches = tuple(face[region][mask[region]] / 255 for region in REGIONS.values())
+    patches = tuple(
+        Patch(face[region][kept] / 255, plain[region][kept])
+        for region in REGIONS.values()
+        for kept in [plain[region] > 0]
+    )
+    smooth = pictured & (roughness < _ROUGH_STOPS)
     skin = _OVAL & smooth & (brighter > -_OVAL_SHADOW_STOPS) & (off_colour < _OVAL_OTHER_COLOUR)
     ordered = face[skin][np.argsort(stops[skin], kind="stable")]
     first, last = (math.ceil(len(ordered) * share / 100) for share in _MATTE_PERCENTILES)
-    return Skin(patches, weights, mask, ordered[first : last + 1] / 255)
+    return Skin(patches, np.clip((shares - 0.15) / 0.5, 0, 1), ordered[first : last + 1] / 255)
+
+
+def _of_mid_face(values: NDArray[np.floating]) -> Floats:
+    """The mean of the middle half. On a face lit from one side, a median falls in the gap and wanders."""
+    ordered = np.sort(np.concatenate(values[_MID_FACE]), axis=0)
+    return np.asarray(ordered[len(ordered) // 4 : -len(ordered) // 4].mean(axis=0))
+
+
+def _under(values: NDArray[np.floating], limit: float) -> Floats:
+    """1 up to half the limit, fading to 0 at one and a half times it. With a sharp edge, a whole cheek
+    that lies near the limit would come and go as the picture is saved again."""
+    return np.clip(1.5 - values / limit, 0, 1).astype(np.float64)

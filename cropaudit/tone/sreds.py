@@ -9,7 +9,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from cropaudit.tone.skin import Floats
+from cropaudit.tone.skin import Floats, Patch
 
 PATCH_PIXELS = 128
 """A basis grows with the number of pixels, so every patch is brought to this many."""
@@ -20,17 +20,20 @@ _POWERS = np.array([powers for powers in itertools.product(range(4), repeat=3) i
 _SCALES = np.sqrt([6 / math.prod(map(math.factorial, (*p, 3 - sum(p)))) / 3.0 ** sum(p) for p in _POWERS])
 
 
-def diffuse_bases(patches: Sequence[Floats]) -> Floats:
+def diffuse_bases(patches: Sequence[Patch]) -> Floats:
     """Of each patch's two non-negative bases, the one with the smaller sum."""
     # The NNDSVDa start depends on the unit. In 8-bit levels, the bases are steadier than from 0 to 1.
     bases = factorise(255 * np.stack([_resampled(patch) for patch in patches]))
     return np.asarray(bases[np.arange(len(bases)), bases.sum(axis=2).argmin(axis=1)])
 
 
-def _resampled(patch: Floats) -> Floats:
-    """Means of equal runs of the pixels, from dark to bright."""
-    ordered = np.repeat(patch[np.argsort(patch.sum(axis=1), kind="stable")], PATCH_PIXELS, axis=0)
-    return np.asarray(ordered.reshape(PATCH_PIXELS, -1, 3).mean(axis=1))
+def _resampled(patch: Patch) -> Floats:
+    """Means of runs of the pixels, from dark to bright, that weigh the same."""
+    order = np.argsort(patch.pixels.sum(axis=1), kind="stable")
+    weighed = (np.column_stack([patch.pixels, np.ones(len(order))]) * patch.weights[:, None])[order]
+    *totals, weight = np.pad(weighed.cumsum(axis=0), ((1, 0), (0, 0))).T
+    ends = np.linspace(0, weight[-1], PATCH_PIXELS + 1)
+    return np.asarray(np.diff([np.interp(ends, weight, total) for total in totals]).T / ends[1])
 
 
 def factorise(pixels: Floats) -> Floats:

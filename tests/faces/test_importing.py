@@ -21,7 +21,7 @@ from cropaudit.faces.labels import EARLIER
 from cropaudit.faces.measures import measured
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.store import load_faces, save_faces
-from tests.faces.saved_forms import FORMS, saved
+from tests.faces.saved_forms import FORMS, PRESS_WAYS, for_press, saved
 
 SET = Path("set")
 LIGHT, DARK = "female-1", "female-0"
@@ -50,6 +50,26 @@ def test_one_photo_gives_one_box_and_tone_however_it_was_saved(photos, portrait,
     assert len(faces) == len(FORMS) + 1
     assert len({face.identity for face in faces.values()}) == 1
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize("name", ["male-31", "male-81", "male-84", "male-91", "female-35"])
+def test_glossy_and_side_lit_faces_keep_their_tone_through_lossy_saving(photos, portrait, name):
+    image = portrait(name)
+    files = {"original.png": image, "a.webp": saved(image, "WEBP"), "a.jpg": saved(image, "JPEG")}
+    import_faces(photos(files | {"press.jpg": for_press(image)}), SET)
+    angles = {source: face.ita for source, face in by_source().items()}
+    assert angles == pytest.approx(dict.fromkeys([*files, "press.jpg"], angles["original.png"]), abs=4)
+
+
+def test_cmyk_keeps_its_tone_whichever_way_it_was_converted_and_is_marked(photos, portrait):
+    files = {f"{way}.jpg": for_press(portrait("female-30"), way) for way in PRESS_WAYS}
+    import_faces(photos(files | {"original.png": "female-30"}), SET)
+    faces = by_source()
+    assert "CMYK" not in faces["original.png"].extra["doubts"]
+    for name in files:
+        assert faces[name].ita == pytest.approx(faces["original.png"].ita, abs=4), name
+        assert faces[name].doubtful
+        assert "CMYK" in faces[name].extra["doubts"]
 
 
 def test_each_bad_picture_is_listed_and_the_rest_go_on(photos, portrait, cli):
@@ -179,11 +199,11 @@ def examined(monkeypatch):
 
     seen, examine = Examined(), importing.examine
 
-    def counting(image, *rest):
+    def counting(image, *rest, **options):
         if len(seen) == seen.stop_at:
             raise KeyboardInterrupt
         seen.append(image.size)
-        return examine(image, *rest)
+        return examine(image, *rest, **options)
 
     monkeypatch.setattr(importing, "examine", counting)
     return seen

@@ -16,7 +16,7 @@ from cropaudit.tone.calibration import ESTIMATORS, Calibration, Ordinal, shipped
 from cropaudit.tone.reading import NoTone, ita_of, read_tone
 from cropaudit.tone.relative import RelativeModel
 from cropaudit.tone.scales import FITZPATRICK, MONK, SCALES, type_of_ita
-from cropaudit.tone.skin import to_lab
+from cropaudit.tone.skin import Patch, to_lab
 from tools import tone_study
 
 N = np.arange(24)
@@ -48,7 +48,10 @@ def test_sreds_matches_scikit_learn():
 
 
 def test_sreds_depends_on_neither_a_patchs_area_nor_an_arbitrary_sign():
-    small, large = sreds.diffuse_bases([PIXELS / 255, np.repeat(PIXELS, 7, axis=0) / 255])
+    repeated = np.repeat(PIXELS, 1 + N % 3, axis=0)
+    small, large = sreds.diffuse_bases(
+        [Patch(PIXELS / 255, (1 + N % 3) / 3), Patch(repeated / 255, np.ones(len(repeated)))]
+    )
     assert small == pytest.approx(large)
     for lightness in (N, -N):
         assert np.corrcoef(sreds.RegionModel.fit(PIXELS, lightness).score(PIXELS), lightness)[0, 1] > 0.8
@@ -72,6 +75,28 @@ def test_what_is_not_lit_skin_stays_out_of_the_sample(skin, place, colour):
     assert reading.ita == pytest.approx(ita_of(lab), abs=0.5)
     assert (reading.lightness, reading.matte) == pytest.approx((lab[0], lab[0]), abs=0.5)
     assert reading.hue == pytest.approx(np.degrees(np.arctan2(lab[2], lab[1])), abs=0.5)
+
+
+@pytest.mark.parametrize("skin", [(165, 115, 85), (120, 80, 60)])
+def test_the_tone_does_not_jump_as_light_on_the_forehead_changes(skin):
+    readings = []
+    for gain in np.arange(0.4, 1.55, 0.01):
+        face = drawn_face(skin)
+        face[:34] = np.rint(np.multiply(skin, gain))
+        readings.append(read_tone(face))
+    assert np.abs(np.diff([one.ita for one in readings])).max() < 4
+    assert np.abs(np.diff([one.lightness for one in readings])).max() < 1.5
+
+
+def test_the_ita_does_not_jump_between_two_near_equal_peaks():
+    angles = []
+    for columns in range(8, 13):
+        face = drawn_face((130, 100, 95))
+        for left in (28, 44, 64, 80):
+            face[:, left : left + columns] = (155, 120, 114)
+        angles.append(read_tone(face).ita)
+    gap = np.ptp(ita_of(to_lab(np.array([(130, 100, 95), (155, 120, 114)]) / 255)))
+    assert 0 < np.diff(angles).min() <= np.diff(angles).max() < 0.1 * gap
 
 
 def test_a_face_with_no_skin_to_see_has_no_tone():
