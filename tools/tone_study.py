@@ -1,6 +1,6 @@
 """Measure how well the tone estimators do, for docs/tone.md.
 
-    python -m tools.tone_study [--lighting DIR] [--resave] [--write]
+    python -m tools.tone_study [--lighting DIR] [--write]
 
 `--lighting` takes the folder that `python -m tools.twins --lighting-study DIR` rendered. `--write` fits the
 shipped calibration on `starter` and fills in that set's measured columns. It never touches a category.
@@ -8,19 +8,17 @@ shipped calibration on `starter` and fills in that set's measured columns. It ne
 
 import argparse
 import dataclasses
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
-import pyvips
 
 from cropaudit import progress
 from cropaudit.faces.detection import Detector, aligned
 from cropaudit.faces.faceset import CATEGORIES, Face, FaceSet
-from cropaudit.faces.images import decode_image, load_image
+from cropaudit.faces.images import load_image
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.store import face_table, load_faces
 from cropaudit.stats.phrases import gender_noun, percent
@@ -142,32 +140,6 @@ def _report_lighting(folder: Path, relative: RelativeModel, calibration: Calibra
     )
 
 
-def _report_resaving(paths: Sequence[Path]) -> None:
-    """How far lossy saving moves a face's ITA and box. The press profile is libvips' own."""
-    detector, moves = Detector(), []
-    with progress.bar("Saving again", len(paths)) as advance:
-        for path in paths:
-            image = load_image(path)
-            forms = {}
-            for kind, quality in (("JPEG", 75), ("WEBP", 80)):
-                image.save(buffer := io.BytesIO(), kind, quality=quality)
-                forms[f"{kind} at {quality}"] = buffer.getvalue()
-            pixels = pyvips.Image.new_from_array(np.asarray(image), interpretation="srgb")
-            for profile in ("p3", "cmyk"):
-                converted = pixels.icc_transform(profile, input_profile="srgb", black_point_compensation=True)
-                forms[f"{profile} JPEG at 95"] = converted.jpegsave_buffer(Q=95)
-            face = detector.find(image)[0]
-            ita = read_tone(aligned(image, face, SIDE)).ita
-            for name, data in forms.items():
-                again = detector.find(copy := decode_image(data, name))[0]
-                box = 100 * np.abs(np.subtract(again.box, face.box)).max() / face.box.height
-                moves.append((name, abs(read_tone(aligned(copy, again, SIDE)).ita - ita), box))
-            advance(1)
-    table = pd.DataFrame(moves, columns=["form", "ita", "box_percent"]).groupby("form")
-    over = table["ita"].agg(lambda moved: (moved > 4).sum())
-    _print(f"{len(paths)} of starter, saved again", table.agg(["median", "max"]).round(1).assign(over_4=over))
-
-
 def _write(starter: FaceSet, readings: Sequence[Reading], calibration: Calibration) -> None:
     calibration.save(SHIPPED)
     values = scores(readings, calibration.relative, calibration).to_dict("records")
@@ -193,7 +165,6 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--lighting", type=Path, metavar="DIR")
-    parser.add_argument("--resave", action="store_true", help="also save half of starter in lossy forms")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     cv2.setNumThreads(1)  # The pictures are too small to gain from more.
@@ -235,8 +206,6 @@ def main() -> None:
         "The two sets' models against each other (shift: twins' minus starter's)",
         pd.DataFrame(carried).round(3),
     )
-    if options.resave:
-        _report_resaving(picture_paths(starter, starter.faces[::2]))
     if options.lighting:
         _report_lighting(options.lighting, models["twins"], calibration)
 
