@@ -1,11 +1,12 @@
 """Measure the mark on canvases that are posted by hand: can it be read, and does it sway a cropper?
 
-python -m tools.mark_study [--faces starter] [--croppers twitter]
+python -m tools.mark_study [--faces starter] [--croppers twitter] [--seed 0]
 """
 
 import argparse
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -50,10 +51,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faces", default="starter")
     parser.add_argument("--croppers", nargs="*", default=["twitter"])
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     audit = load_audit(given={"protocol": "algorithmwatch", "faces": arguments.faces, "repeats": 1})
     with tempfile.TemporaryDirectory() as folder:
         made = export_pairs(audit.settings, Path(folder), "the platform", 5, mark=True)
+        # A mark follows from its canvas's name, and each export draws new names.
+        seeded = (replace(one, name=f"{n}-{arguments.seed}") for n, one in enumerate(made.key.postings))
+        made.key = replace(made.key, postings=tuple(seeded))
         print("Previews:", dict(legibility(made)), flush=True)
         for name in arguments.croppers:
             print(f"Outcomes changed, {name}:", dict(sway(made, name)), flush=True)
