@@ -44,7 +44,7 @@ def forms(image: Image.Image, presses: Sequence[str]) -> Iterator[tuple[str, byt
     heif.save(buffer := io.BytesIO(), quality=50, enc_params={"preset": "ultrafast"})
     yield "HEIC at 50", buffer.getvalue()
     image.convert("CMYK").save(buffer := io.BytesIO(), "JPEG", quality=90)
-    yield "CMYK, no profile", buffer.getvalue()
+    yield "plain CMYK", buffer.getvalue()
     pixels = pyvips.Image.new_from_array(np.asarray(image), interpretation="srgb")
     yield "Display P3", pixels.icc_transform("p3", input_profile="srgb").jpegsave_buffer(Q=90)
     for press in presses:

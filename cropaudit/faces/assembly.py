@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
+from cropaudit import progress
 from cropaudit.faces import rejections as rejected
 from cropaudit.faces.duplicates import SAME, Likeness
 from cropaudit.faces.edits import Edits
@@ -16,9 +17,10 @@ from cropaudit.faces.journal import Journal, Kept
 from cropaudit.faces.labels import MEASURED, Label
 from cropaudit.faces.rejections import Reason, Refusal, Rejection
 from cropaudit.faces.store import face_table, save_faces
+from cropaudit.stats.phrases import count
 from cropaudit.tables import write_csv
 from cropaudit.tone.calibration import ESTIMATORS, Tone, shipped_calibration
-from cropaudit.tone.reading import Reading
+from cropaudit.tone.reading import METHOD, Reading
 from cropaudit.tone.relative import RelativeModel
 from cropaudit.tone.scales import type_of_ita
 
@@ -123,6 +125,11 @@ def _tones(
     readings: Mapping[str, Reading], relative: RelativeModel
 ) -> dict[str, tuple[Tone, dict[str, str]]]:
     found = list(readings.values())
+    if others := sum(reading.method != METHOD for reading in found):
+        progress.notice(
+            f"Another version of cropaudit measured the tone of {count(others, 'face')}, which may differ "
+            "a little from this one's. To measure all alike, make the set again in a new folder."
+        )
     rows = zip(shipped_calibration().judge(found), relative.rsr(found), relative.sreds(found), strict=True)
     return {
         key: (tone, tone_columns(readings[key], tone, rsr, sreds))

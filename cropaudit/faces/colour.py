@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,15 @@ _CODED_PRIMARIES = {
 _CODED_GAMMA = {4: 2.2, 5: 2.8, 8: 1.0}
 _CODED_HDR = (16, 18)
 _HEADER_BYTES = 65_536
+
+
+class Colours(Enum):
+    """How well a file tells its picture's colours."""
+
+    STATED = auto()
+    FROM_INKS = auto()
+    UNKNOWN = auto()
+    """Inks for a press that the file does not name."""
 
 
 @dataclass(frozen=True)
@@ -70,14 +80,9 @@ def to_srgb(image: Image.Image, space: Space) -> Image.Image:
     elif image.has_transparency_data:
         image = image.convert("RGBA")
         alpha = image.getchannel("A")
-    if image.mode not in ("RGB", "CMYK", "L"):
+    if image.mode not in ("RGB", "L"):
         image = image.convert("RGB")
-    if profile and image.mode == "CMYK":
-        from cropaudit.faces.press import from_inks
-
-        if recovered := from_inks(image, profile):
-            return recovered
-    if profile and (transform := _transform(profile, image.mode)):
+    if profile and (transform := profile_transform(profile, image.mode)):
         image = transform.apply(image)
     elif image.mode != "RGB":
         image = image.convert("RGB")
@@ -98,7 +103,7 @@ def _grey_8_bits(image: Image.Image) -> Image.Image:
 
 
 @lru_cache(maxsize=16)
-def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+def profile_transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
     """None for a profile that is damaged or is for other channels, which browsers ignore too."""
     from PIL import ImageCms
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from cropaudit.faces.colour import Colours
 from cropaudit.faces.detection import Detection, Detector, aligned
 from cropaudit.faces.duplicates import thumbnail
 from cropaudit.faces.faceset import Face
@@ -49,7 +50,7 @@ class Accepted:
 
 
 def examine(
-    image: Image.Image, detector: Detector, min_face: int = MIN_FACE, *, cmyk: bool = False
+    image: Image.Image, detector: Detector, min_face: int = MIN_FACE, colours: Colours = Colours.STATED
 ) -> Accepted | Refusal:
     image, found, turn = _find_upright(image, detector)
     if not found:
@@ -67,7 +68,7 @@ def examine(
         notes.append(f"tightly cropped: {padded:.0%} of the portrait is padding")
     level = aligned(image, face, SIDE)
     try:
-        reading = read_tone(level, cmyk=cmyk)
+        reading = read_tone(level, colours)
     except NoTone as why:
         reading = None
         notes.append(f"no tone: {why}")

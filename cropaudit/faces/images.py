@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cropaudit.errors import InputError
-from cropaudit.faces.colour import declared_space, to_srgb
+from cropaudit.faces.colour import Colours, declared_space, to_srgb
 
 MAX_PIXELS = 150_000_000
 MAX_BYTES = 1_000_000_000
@@ -39,8 +39,7 @@ class UnreadableImage(InputError):
 
 class Original(NamedTuple):
     image: Image.Image
-    cmyk: bool
-    """Whether the file held inks, from which the colours had to be worked out."""
+    colours: Colours
 
 
 def load_image(path: Path) -> Image.Image:
@@ -90,7 +89,6 @@ def _decode(file: BinaryIO, name: object) -> Original:
         import pi_heif
 
         pi_heif.register_heif_opener()
-    over = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
     cut_short = UnreadableImage(name, "the file is truncated", "Copy or download it again.")
     try:
         if _container_cut_short(kind, data):
@@ -99,8 +97,7 @@ def _decode(file: BinaryIO, name: object) -> Original:
         # Pillow warns of sizes under our limit, and of odd metadata that is dropped anyway.
         with _warning_filters, warnings.catch_warnings(action="ignore"):
             image = Image.open(stream, formats=[kind])
-            if image.width * image.height > MAX_PIXELS:
-                raise _too_large(name, f"it is {image.width}x{image.height}, {over}")
+            _check_size(name, *image.size)
             if _pixels_cut_short(image, data, stream.tell()):
                 raise cut_short
             space = declared_space(image, data)
@@ -108,12 +105,19 @@ def _decode(file: BinaryIO, name: object) -> Original:
                 image.load_prepare()  # Here it checks the size again.
         image.load()
         _turn_upright(image)
-        srgb = to_srgb(image, space)
+        if image.mode == "CMYK":
+            from cropaudit.faces.press import from_inks
+
+            srgb, colours = from_inks(image)
+        else:
+            srgb, colours = to_srgb(image, space), Colours.STATED
     except UnreadableImage:
         raise
     except Image.DecompressionBombError as error:
-        raise _too_large(name, f"it is {over}") from error
+        raise _too_large(name, f"it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
+        if kind == "TIFF" and (flat := _inks_on_paper(data, name)):
+            return _decode(io.BytesIO(flat), name)
         problem = f"it is a damaged, truncated or unusual {kind} file"
         raise UnreadableImage(name, problem, "Save it again as JPEG or PNG.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, struct.error) as error:
@@ -122,7 +126,27 @@ def _decode(file: BinaryIO, name: object) -> Original:
     # A plain Image holds neither the file's bytes nor anything that a later save would copy.
     plain = srgb.copy() if srgb is image else srgb
     plain.info = {}
-    return Original(plain, image.mode == "CMYK")
+    return Original(plain, colours)
+
+
+def _inks_on_paper(data: bytes, name: object) -> bytes | None:
+    """A CMYK TIFF with transparency, which Pillow cannot read, as one without. None for any other file."""
+    import pyvips
+
+    try:
+        image = pyvips.Image.tiffload_buffer(data, access="sequential", fail_on="truncated")
+        if (image.interpretation, image.bands) != ("cmyk", 5):
+            return None
+        _check_size(name, image.width, image.height)
+        opaque = 65535 if image.format == "ushort" else 255
+        return bytes(image.flatten(background=0, max_alpha=opaque).tiffsave_buffer())
+    except pyvips.Error:
+        return None
+
+
+def _check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_large(name, f"it is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
 def _too_large(name: object, problem: str) -> UnreadableImage:

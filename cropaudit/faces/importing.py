@@ -183,8 +183,8 @@ def _examine_file(path: Path, known: Container[str], detector: Detector, min_fac
         key = sha256(path)[:_KEY_LENGTH]
         if key in known:
             return key, None
-        image, cmyk = load_original(path)
-        return key, examine(image, detector, min_face, cmyk=cmyk)
+        image, colours = load_original(path)
+        return key, examine(image, detector, min_face, colours)
     except UnreadableImage as error:
         return "", Refusal(Reason.TOO_LARGE if error.too_large else Reason.UNREADABLE, error.problem)
     except OSError as error:

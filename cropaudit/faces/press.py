@@ -8,18 +8,25 @@ exact inverses. So this finds the conversion that could have made these inks, an
 import io
 import struct
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 from PIL.ImageCms import Flags, ImageCmsTransform, Intent
 
+from cropaudit.faces.colour import Colours, profile_transform
+
 _USUAL = (Intent.RELATIVE_COLORIMETRIC, Flags.BLACKPOINTCOMPENSATION)
 _OTHERS = ((Intent.RELATIVE_COLORIMETRIC, Flags.NONE), (Intent.PERCEPTUAL, Flags.NONE))
 _POOR_FIT = 6
 """The misfit, in 8-bit levels of ink, at which another conversion must fit twice as well as the usual one.
 Inks that were retouched fit none, and the usual one shows them as an editor did."""
+_FOREIGN = 20
+"""An ink this far from every conversion was added later, as in a caption, and says nothing of the picture."""
+_SAME_PRESS = 10
+"""libvips' profile misfits its own inks by less, and those of a SWOP press by about 80."""
+_FULL_BLACK = 245
 _ADOBE_RGB = {
     b"rXYZ": (0.60974, 0.31111, 0.01947),
     b"gXYZ": (0.20528, 0.62567, 0.06087),
@@ -38,6 +45,12 @@ Levels = NDArray[np.int16]
 """Rows and columns of 8-bit colours or inks, with room for their differences."""
 
 
+class _PressProfile(ImageCms.ImageCmsProfile):
+    def tobytes(self) -> bytes:
+        """Pillow writes the profile out for each picture of inks: slow, unused, and for some an error."""
+        return b""
+
+
 @dataclass(frozen=True)
 class _Conversion:
     to_inks: ImageCmsTransform
@@ -51,21 +64,41 @@ class _Conversion:
             colours = colours - np.rint(error * np.float32(_DAMPING)).astype(np.int16)
         return colours
 
-    def misfit(self, inks: Levels) -> float:
-        """How far a column of inks is from the nearest that this conversion makes of any colour."""
+    def distances(self, inks: Levels) -> NDArray[np.float64]:
+        """How far each of a column of inks is from the nearest that this conversion makes of any colour."""
         colours = self.undo(inks)
         for step in _STEPS:
             tried = np.clip(colours + step * _MOVES, 0, 255)
             errors = np.square(_apply(self.to_inks, tried) - inks, dtype=np.int32).sum(axis=2)
             colours = np.take_along_axis(tried, errors.argmin(axis=1)[:, None, None], axis=1)
-        return float(np.sqrt(errors.min(axis=1).mean()))
+        return np.asarray(np.sqrt(errors.min(axis=1)))
 
 
-def from_inks(image: Image.Image, profile: bytes) -> Image.Image | None:
-    """None if the profile does not convert in both directions."""
-    if not (conversions := _conversions(profile)):
-        return None
-    conversion = _likeliest(conversions, _sample(image))
+def from_inks(image: Image.Image) -> tuple[Image.Image, Colours]:
+    profile = image.info.get("icc_profile")
+    own = _conversions(profile) if profile else ()
+    if profile and not own and (one_way := profile_transform(profile, "CMYK")):
+        return one_way.apply(image), Colours.FROM_INKS
+    # Programs built on libvips often leave its profile out. For other presses it gives a fair likeness.
+    conversions, inks = own or _conversions(_libvips_profile()), _sample(image)
+    distances = np.array([conversion.distances(inks) for conversion in conversions])
+    misfit = min(map(_misfit, distances))
+    if not own and _misfit_as_plain(inks) <= min(misfit, _FOREIGN):
+        return image.convert("RGB"), Colours.FROM_INKS
+    colours = Colours.FROM_INKS if own or misfit < _SAME_PRESS else Colours.UNKNOWN
+    return _undone(image, conversions[_likeliest(distances)]), colours
+
+
+def _misfit(distances: NDArray[np.number]) -> float:
+    return float(np.sqrt(np.mean(np.square(distances, dtype=float))))
+
+
+def _misfit_as_plain(inks: Levels) -> float:
+    """Inks that are only RGB inverted never use all four at once, except under full black."""
+    return _misfit(np.where(inks[..., 3] < _FULL_BLACK, inks.min(axis=2), 0))
+
+
+def _undone(image: Image.Image, conversion: _Conversion) -> Image.Image:
     result = Image.new("RGB", image.size)
     rows = max(1, _STRIP_PIXELS // image.width)
     for top in range(0, image.height, rows):
@@ -74,14 +107,17 @@ def from_inks(image: Image.Image, profile: bytes) -> Image.Image | None:
     return result
 
 
-def _likeliest(conversions: tuple[_Conversion, ...], inks: Levels) -> _Conversion:
-    usual, usual_from_adobe_rgb, *others = conversions
-    misfits = [other.misfit(inks) for other in others]
-    best = min(misfits)
+def _likeliest(distances: NDArray[np.float64]) -> int:
+    """Which conversion made the inks, given a row of distances for each. In doubt, the usual one."""
+    native = distances.min(axis=0) < _FOREIGN
+    if native.mean() < 0.5:
+        return 0
+    usual, usual_from_adobe_rgb, *others = map(_misfit, distances[:, native])
+    best = min(others)
     # An original in Adobe RGB reaches inks that sRGB cannot, which is no sign of another conversion.
-    if any(way.misfit(inks) <= best * (1 + best / _POOR_FIT) for way in (usual, usual_from_adobe_rgb)):
-        return usual
-    return others[misfits.index(best)]
+    if min(usual, usual_from_adobe_rgb) <= best * (1 + best / _POOR_FIT):
+        return 0
+    return 2 + others.index(best)
 
 
 def _sample(image: Image.Image) -> Levels:
@@ -94,17 +130,24 @@ def _sample(image: Image.Image) -> Levels:
     strips = np.stack([np.asarray(image.crop((0, top, image.width, top + side))) for top in tops])
     blocks = strips[:, :, np.add.outer(lefts, range(side))]
     inks, spread = blocks.mean(axis=(1, 3)).reshape(-1, 1, 4), blocks.std(axis=(1, 3)).sum(axis=2).ravel()
-    darkest = inks[np.argsort(2 * spread - inks.sum(axis=(1, 2)), kind="stable")[:_SAMPLES]]
-    flat = inks[spread <= np.median(spread)]
-    return np.rint([*darkest, *flat[:: -(-len(flat) // _SAMPLES)]]).astype(np.int16)
+    darkest = _distinct(inks[np.argsort(2 * spread - inks.sum(axis=(1, 2)), kind="stable")])
+    flat = _distinct(inks[spread <= np.median(spread)])
+    return np.concatenate([darkest[:_SAMPLES], flat[:: -(-len(flat) // _SAMPLES)]])
+
+
+def _distinct(inks: NDArray[np.floating]) -> Levels:
+    """Each mix once, in order. Otherwise a black border or a white ground would fill the sample."""
+    levels = np.rint(inks).astype(np.int16)
+    return np.asarray(levels[np.sort(np.unique(levels, axis=0, return_index=True)[1])])
 
 
 @lru_cache(maxsize=4)
 def _conversions(profile: bytes) -> tuple[_Conversion, ...]:
+    """The usual one, the same from Adobe RGB, and the others. None unless the profile works both ways."""
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
     ways = [(srgb, _USUAL), (_adobe_rgb(srgb), _USUAL), *((srgb, way) for way in _OTHERS)]
     try:
-        press = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        press = _PressProfile(io.BytesIO(profile))
         return tuple(
             _Conversion(
                 ImageCms.buildTransform(source, press, "RGB", "CMYK", intent, flags | Flags.NOCACHE),
@@ -114,6 +157,14 @@ def _conversions(profile: bytes) -> tuple[_Conversion, ...]:
         )
     except (OSError, ImageCms.PyCMSError):
         return ()
+
+
+@cache
+def _libvips_profile() -> bytes:
+    import pyvips
+
+    black = pyvips.Image.black(1, 1, bands=3).copy(interpretation="srgb")
+    return bytes(black.icc_transform("cmyk", input_profile="srgb").get("icc-profile-data"))
 
 
 def _adobe_rgb(srgb: ImageCms.ImageCmsProfile) -> ImageCms.ImageCmsProfile:

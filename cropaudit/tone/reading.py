@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cropaudit.faces.colour import Colours
 from cropaudit.tone.skin import Floats, Patch, has_one_tint, is_greyscale, sample_skin, to_lab
 from cropaudit.tone.sreds import diffuse_bases
 
+METHOD = 2
+"""Raised with each change to how a picture is measured, so that a set cannot mix two unnoticed."""
 _SMOOTHING_DEGREES = 20
 _CLIMBS = 12
 _DIM_LIGHTNESS = 45
@@ -37,6 +40,7 @@ class Reading:
     """How much each region counts; together, 1."""
     cautions: tuple[str, ...] = ()
     """What about the picture makes the reading less than sure."""
+    method: int = 1
 
 
 def ita_of(lab: Floats) -> Floats:
@@ -44,8 +48,12 @@ def ita_of(lab: Floats) -> Floats:
     return np.asarray(np.degrees(np.arctan2(lab[..., 0] - 50, np.maximum(lab[..., 2], 1e-9))))
 
 
-def read_tone(face: NDArray[np.uint8], *, cmyk: bool = False) -> Reading:
+def read_tone(face: NDArray[np.uint8], colours: Colours = Colours.STATED) -> Reading:
     """Measure an aligned face."""
+    if colours is Colours.UNKNOWN:
+        raise NoTone(
+            "the file is CMYK for a press but lacks its profile; save it with the profile, or as RGB"
+        )
     if is_greyscale(face):
         raise NoTone("the picture is greyscale, and tone is measured from colour")
     skin = sample_skin(face)
@@ -64,7 +72,7 @@ def read_tone(face: NDArray[np.uint8], *, cmyk: bool = False) -> Reading:
         "the picture has a single tint": has_one_tint(face),
         "the light is uneven": np.ptp(means[:, 0]) > _UNEVEN_LIGHTNESS,
         "the light is coloured": not _SKIN_HUES[0] < hue < _SKIN_HUES[1],
-        "the colours were worked out from CMYK": cmyk,
+        "the colours were worked out from CMYK": colours is Colours.FROM_INKS,
     }
     return Reading(
         ita=float(weights[seen] @ [_modal_ita(patch) for patch in patches]),
@@ -75,6 +83,7 @@ def read_tone(face: NDArray[np.uint8], *, cmyk: bool = False) -> Reading:
         diffuse=tuple((red, green, blue) for red, green, blue in diffuse.tolist()),
         weights=tuple(weights.tolist()),
         cautions=tuple(caution for caution, applies in cautions.items() if applies),
+        method=METHOD,
     )
 
 

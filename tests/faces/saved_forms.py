@@ -118,6 +118,20 @@ def _cut_out(image):
     return Image.fromarray(pixels)
 
 
+def _black_replacing_grey(image):
+    """CMYK as ImageMagick makes it without a profile."""
+    rgb = np.asarray(image) / 255
+    most = rgb.max(axis=2, keepdims=True)
+    inks = np.dstack([1 - rgb / np.maximum(most, 1e-9), 1 - most])
+    return Image.frombytes("CMYK", image.size, np.rint(255 * inks).astype(np.uint8).tobytes())
+
+
+def _cut_out_for_press(image, depth):
+    inks = _converted(image, "cmyk", depth=depth, **PRESS_WAYS["usual"])
+    alpha = pyvips.Image.new_from_array(np.asarray(_cut_out(image))[..., 3]) * ((2**depth - 1) // 255)
+    return inks.bandjoin(alpha.cast(inks.format)).tiffsave_buffer()
+
+
 FORMS = {
     **{
         f"orientation {n}.jpg": lambda image, n=n: saved(
@@ -159,6 +173,9 @@ FORMS = {
     ),
     "cmyk.jpg": lambda image: saved(image.convert("CMYK"), "JPEG", quality=95),
     "cmyk.tif": lambda image: saved(image.convert("CMYK"), "TIFF"),
+    "cmyk with black.jpg": lambda image: saved(_black_replacing_grey(image), "JPEG", quality=95),
+    "transparent cmyk.tif": lambda image: _cut_out_for_press(image, 8),
+    "transparent deep cmyk.tif": lambda image: _cut_out_for_press(image, 16),
     "cmyk with profile.jpg": for_press,
     "deep.png": lambda image: _deep(image).pngsave_buffer(bitdepth=16, compression=1),
     "deep.tiff": lambda image: _deep(image).tiffsave_buffer(compression="deflate"),

@@ -29,11 +29,12 @@ def test_every_form_gives_the_same_upright_srgb_pixels(name):
     image = load_image(Path(name))
     assert (image.mode, image.size, image.info, dict(image.getexif())) == ("RGB", CHART.size, {}, {})
     centres = np.asarray(image, int)[16::32, 16::32]
-    assert np.abs(centres - COLOURS).max() <= (8 if name == "cmyk with profile.jpg" else 3)
+    assert np.abs(centres - COLOURS).max() <= 3
 
 
 def test_transparency_becomes_white():
-    assert decode_image(FORMS["transparent.png"](CHART), "x").getpixel((0, 0)) == (255, 255, 255)
+    for name in ("transparent.png", "transparent cmyk.tif", "transparent deep cmyk.tif"):
+        assert decode_image(FORMS[name](CHART), "x").getpixel((0, 0)) == (255, 255, 255), name
     palette = CHART.quantize(6)
     data = saved(palette, "GIF", transparency=palette.getpixel((0, 0)))
     assert decode_image(data, "x").getpixel((0, 0)) == (255, 255, 255)
@@ -87,6 +88,15 @@ def test_too_many_pixels_are_refused_from_the_header(side, no_decoding):
     with pytest.raises(UnreadableImage, match="150 megapixels") as caught:
         decode_image(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:], "x")
     assert pickle.loads(pickle.dumps(caught.value)).too_large
+
+
+def test_transparent_cmyk_has_the_same_limits(monkeypatch):
+    data = FORMS["transparent cmyk.tif"](NOISE)
+    with pytest.raises(UnreadableImage, match="truncated"):
+        decode_image(data[:20_000], "x")
+    monkeypatch.setattr(images, "MAX_PIXELS", 96 * 96 - 1)
+    with pytest.raises(UnreadableImage, match="96x96, over the limit"):
+        decode_image(data, "x")
 
 
 @pytest.mark.filterwarnings("error")

@@ -72,6 +72,19 @@ def test_cmyk_keeps_its_tone_whichever_way_it_was_converted_and_is_marked(photos
         assert "CMYK" in faces[name].extra["doubts"]
 
 
+def test_press_inks_without_their_profile_get_no_tone_unless_they_fit_a_known_one(photos, portrait):
+    inks = Image.open(io.BytesIO(for_press(portrait(DARK))))
+    # All four inks together in the shadows, as most presses have it.
+    colour = 255 - np.asarray(portrait(DARK))
+    other = Image.frombytes("CMYK", inks.size, np.dstack([colour, colour.min(axis=2) // 2]).tobytes())
+    files = {"known.jpg": saved(inks, "JPEG", quality=95), "other.jpg": saved(other, "JPEG", quality=95)}
+    assert import_faces(photos(files | {"original.png": DARK}), SET).rejections == []
+    faces = by_source()
+    assert faces["known.jpg"].ita == pytest.approx(faces["original.png"].ita, abs=4)
+    assert (faces["other.jpg"].ita, faces["other.jpg"].category) == (None, None)
+    assert "lacks its profile" in faces["other.jpg"].extra["notes"]
+
+
 def test_each_bad_picture_is_listed_and_the_rest_go_on(photos, portrait, cli):
     two = Image.new("RGB", (1024, 512))
     two.paste(portrait(LIGHT))
@@ -87,6 +100,7 @@ def test_each_bad_picture_is_listed_and_the_rest_go_on(photos, portrait, cli):
     Path("photos/labels.csv").write_text("file,category\ngood.jpg,1\ngone.jpg,2\n")
     done = cli("faces", "import", "photos", "--labels", "photos/labels.csv", "--out", SET)
     assert done.status == 0
+    assert "Another version" not in done.err
     assert list(by_source()) == ["good.jpg"]
     reasons = pd.read_csv("set/rejected.csv").set_index("source").reason.to_dict()
     assert reasons == {
@@ -199,11 +213,11 @@ def examined(monkeypatch):
 
     seen, examine = Examined(), importing.examine
 
-    def counting(image, *rest, **options):
+    def counting(image, *rest):
         if len(seen) == seen.stop_at:
             raise KeyboardInterrupt
         seen.append(image.size)
-        return examine(image, *rest, **options)
+        return examine(image, *rest)
 
     monkeypatch.setattr(importing, "examine", counting)
     return seen

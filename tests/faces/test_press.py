@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,8 +30,33 @@ def test_skin_comes_back_as_it_was_before_the_conversion(way):
     assert lit(decode_image(for_press(SHADED, way), "x")) == pytest.approx(lit(SHADED), abs=1)
 
 
+@pytest.mark.parametrize("way", PRESS_WAYS)
+@pytest.mark.parametrize("ink", [(255, 255, 255, 255), (153, 102, 102, 255), (0, 0, 0, 255)])
+def test_a_black_border_does_not_change_the_skin(way, ink):
+    inks = Image.open(io.BytesIO(for_press(SHADED, way)))
+    bordered = Image.new("CMYK", (96, 256), ink)
+    bordered.paste(inks)
+    read = decode_image(saved(bordered, "TIFF", icc_profile=PROFILE), "x")
+    assert lit(read.crop((0, 0, *SHADED.size))) == pytest.approx(lit(SHADED), abs=1)
+
+
 def separated(image, source):
     return ImageCms.profileToProfile(image, source, io.BytesIO(PROFILE), outputMode="CMYK", **USUAL)
+
+
+# The second is PostScript's coarse formula and no real press. Pillow cannot write it out.
+@pytest.mark.parametrize(("name", "within"), [("default_cmyk.icc", 1), ("ps_cmyk.icc", 3.5)])
+@pytest.mark.parametrize("options", [USUAL, {"renderingIntent": 1}, {}], ids=list(PRESS_WAYS))
+def test_other_presses(name, within, options):
+    path = Path("/usr/share/color/icc/ghostscript", name)
+    if not path.exists():
+        pytest.skip("Needs Ghostscript's colour profiles (Debian's libgs-common).")
+    profile = press._PressProfile(str(path))
+    inks = ImageCms.profileToProfile(
+        SHADED, ImageCms.createProfile("sRGB"), profile, outputMode="CMYK", **options
+    )
+    read = decode_image(saved(inks, "TIFF", icc_profile=path.read_bytes()), "x")
+    assert lit(read) == pytest.approx(lit(SHADED), abs=within)
 
 
 def as_shown(inks, profile):
@@ -64,7 +90,6 @@ def test_a_profile_of_no_use_is_ignored(profile):
 def test_a_profile_that_only_reads_inks_is_still_used():
     one_way = PROFILE[:1000].replace(b"B2A", b"zzz") + PROFILE[1000:]
     inks = separated(SHADED, ImageCms.createProfile("sRGB"))
-    assert press.from_inks(inks, one_way) is None
     read = decode_image(saved(inks, "TIFF", icc_profile=one_way), "x")
     assert read.tobytes() == as_shown(inks, one_way).tobytes()
 
@@ -76,6 +101,6 @@ def test_every_pixel_is_converted_at_any_size(long, short, wide):
     inks = separated(Image.new("RGB", size, SKINS[0]), ImageCms.createProfile("sRGB"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(press, "_STRIP_PIXELS", 500)
-        read = press.from_inks(inks, PROFILE)
+        read, _ = press.from_inks(inks)
     assert read.size == size
     assert np.abs(np.asarray(read, int) - SKINS[0]).max() <= 2

@@ -31,7 +31,9 @@ def test_the_set_opens_whole(cli, stored):
 def test_its_import_resumes_with_its_saved_model(cli, stored, assets, monkeypatch):
     monkeypatch.setattr(importing, "examine", lambda *_, **__: pytest.fail("A picture was examined again."))
     options = ("--labels", "photos/labels.csv", "--sreds-model", "sreds.json")
-    assert cli("faces", "import", "photos", "--out", "set", *options).status == 0
+    done = cli("faces", "import", "photos", "--out", "set", *options)
+    assert done.status == 0
+    assert "Another version of cropaudit measured the tone of 4 faces" in done.err
     columns = ["face", "sha256", "identity", "gender", "label_source", "ita", "rsr", "sreds"]
     now, then = (pd.read_csv(folder / "set/faces.csv")[columns] for folder in (Path(), stored))
     pd.testing.assert_frame_equal(now, then)
