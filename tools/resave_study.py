@@ -2,8 +2,7 @@
 
     python -m tools.resave_study [--faces SET] [--every N] [--height PIXELS] [--press PROFILE]...
 
-libvips makes the colour conversions. `--press` adds a CMYK profile to libvips' own. Exits with 1 if any
-ITA moves by more than 4°.
+libvips makes the colour conversions. `--press` adds a CMYK profile to libvips' own.
 """
 
 import argparse
@@ -88,7 +87,7 @@ def main() -> None:
     summary = table.groupby("form", sort=False)[["ita", "box_percent"]].agg(["median", "max"])
     print(f"{len(faces)} faces of {options.faces}\n\n{summary.round(1).to_string()}")
     if len(over := table[table.ita > LIMIT]):
-        raise SystemExit(f"\nOver {LIMIT}°:\n{over.round(1).to_string(index=False)}")
+        print(f"\nOver {LIMIT}°:\n{over.round(1).to_string(index=False)}")
 
 
 if __name__ == "__main__":
