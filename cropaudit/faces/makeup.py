@@ -218,10 +218,15 @@ def designs(faceset: FaceSet) -> list[Design]:
         ("all pairs", "--pairs all", {"pairs": "all"}),
     ]
     tried += [(name, f"--protocol {name}", {"protocol": name}) for name in protocol_names()]
-    found = []
+    found, genders = [], {"any", *(face.gender for face in faceset.faces)}
     for name, flags, given in tried:
+        settings = load_audit(given=given).settings
+        if absent := [gender_noun(gender) for gender in settings.genders if gender not in genders]:
+            problem = f"cannot be filled: no faces are labelled as {' or '.join(absent)}"
+            found.append(Design(name, flags, None, None, problem))
+            continue
         try:
-            pairing = choose_pairs(faceset, load_audit(given=given).settings)
+            pairing = choose_pairs(faceset, settings)
         except InputError as error:
             problem = str(error).partition("cannot fill this design: ")[2].partition(". Ask")[0] or str(error)
             first, *others = problem.split("; ")

@@ -59,6 +59,15 @@ def test_designs_follow_the_planner():
     assert (short.pairs, "needs 10, short by 1" in short.problem) == (None, True)
 
 
+def test_a_design_names_the_genders_that_a_set_lacks():
+    faces = invented(10)
+    unstated = dataclasses.replace(
+        faces, faces=tuple(dataclasses.replace(one, gender="") for one in faces.faces)
+    )
+    found = {design.name: design.problem for design in designs(unstated)}
+    assert found["algorithmwatch"] == "cannot be filled: no faces are labelled as women or men"
+
+
 def test_show_prints_a_built_in_set_without_downloading(cli):
     table = pd.read_csv(io.StringIO(cli("faces", "show", "starter", "--csv").out))
     assert table[["source", "identity", "gender", "category", "label_source", "ita"]].notna().all(axis=None)
