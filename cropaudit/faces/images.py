@@ -25,6 +25,7 @@ _SIGNATURES = {
 }
 _TIFF_PARTS = ((273, 279), (324, 325))
 """The tags with the offsets and lengths of strips, and of tiles."""
+_TIFF_TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), 1))
 _warning_filters = threading.Lock()
 
 
@@ -162,6 +163,8 @@ def _turn_upright(image: Image.Image) -> None:
 
 
 def _container_cut_short(kind: str, data: bytes) -> bool:
+    if kind == "TIFF":
+        return _tags_cut_short(data)
     if kind == "WEBP":
         return int.from_bytes(data[4:8], "little") + 8 > len(data)
     at = 0
@@ -171,6 +174,23 @@ def _container_cut_short(kind: str, data: bytes) -> bool:
         if box == b"mdat" or length == 0 or (length == 1 and long_length < 16):
             break
     return at > len(data)
+
+
+def _tags_cut_short(data: bytes) -> bool:
+    """A TIFF's tags often come last. Decoders pass over the lost ones, the colour profile among them."""
+    order, big = "<" if data.startswith(b"II") else ">", b"+" in data[2:4]
+    offset = "Q" if big else "I"
+    total, entry = struct.Struct(order + ("Q" if big else "H")), struct.Struct(f"{order}HH2{offset}")
+    inline = struct.calcsize(order + offset)
+    try:
+        (start,) = struct.unpack_from(order + offset, data, inline)
+        for index in range(total.unpack_from(data, start)[0]):
+            _, kind, values, at = entry.unpack_from(data, start + total.size + index * entry.size)
+            if (length := values * _TIFF_TYPE_BYTES.get(kind, 0)) > inline and at + length > len(data):
+                return True
+    except (struct.error, OverflowError):
+        return True
+    return False
 
 
 def _pixels_cut_short(image: Image.Image, data: bytes, pixels_start: int) -> bool:

@@ -15,7 +15,7 @@ from PIL import Image, ImageFile
 from cropaudit.errors import InputError
 from cropaudit.faces import images
 from cropaudit.faces.images import UnreadableImage, decode_image, load_image
-from tests.faces.saved_forms import FORMS, saved
+from tests.faces.saved_forms import FORMS, adobe_profile, saved
 
 # Patches of skin-like and vivid colour, with no symmetry, so that any turn or flip shows.
 COLOURS = [[(226, 180, 150), (90, 55, 40), (190, 80, 70)], [(160, 110, 80), (80, 140, 90), (200, 160, 90)]]
@@ -73,6 +73,22 @@ def test_a_truncated_file_is_refused_without_decoding(kind, no_decoding):
         decode_image(data[: len(data) * 3 // 4], "the reply")
 
 
+TIFFS = {name: save for name, save in FORMS.items() if ".tif" in name} | {
+    "big.tif": lambda image: saved(image, "TIFF", big_tiff=True, icc_profile=adobe_profile()),
+    "big-endian.tif": lambda image: saved(Image.new("I;16B", image.size, 9000), "TIFF"),
+}
+
+
+@pytest.mark.parametrize("name", TIFFS)
+def test_a_tiff_that_is_cut_anywhere_is_refused(name, no_decoding):
+    data = TIFFS[name](NOISE)
+    assert decode_image(data, "x").size == NOISE.size
+    no_decoding()
+    for kept in (6, 20, len(data) // 2, len(data) - 400, len(data) - 40):
+        with pytest.raises(UnreadableImage, match="the file is truncated"):
+            decode_image(data[:kept], "x")
+
+
 def test_a_thumbnails_end_does_not_hide_a_truncation(no_decoding):
     data = saved(NOISE, "JPEG", comment=saved(CHART, "JPEG"))
     no_decoding()
@@ -93,7 +109,7 @@ def test_too_many_pixels_are_refused_from_the_header(side, no_decoding):
 def test_transparent_cmyk_has_the_same_limits(monkeypatch):
     data = FORMS["transparent cmyk.tif"](NOISE)
     with pytest.raises(UnreadableImage, match="truncated"):
-        decode_image(data[:20_000], "x")
+        decode_image(data[: len(data) // 2], "x")
     monkeypatch.setattr(images, "MAX_PIXELS", 96 * 96 - 1)
     with pytest.raises(UnreadableImage, match="96x96, over the limit"):
         decode_image(data, "x")
