@@ -143,7 +143,7 @@ def _distinct(inks: NDArray[np.floating]) -> Levels:
 
 @lru_cache(maxsize=4)
 def _conversions(profile: bytes) -> tuple[_Conversion, ...]:
-    """The usual one, the same from Adobe RGB, and the others. None unless the profile works both ways."""
+    """The usual one, the same from Adobe RGB, and the others. Empty unless the profile works both ways."""
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
     ways = [(srgb, _USUAL), (_adobe_rgb(srgb), _USUAL), *((srgb, way) for way in _OTHERS)]
     try:

@@ -61,7 +61,8 @@ def read_tone(face: NDArray[np.uint8], colours: Colours = Colours.STATED) -> Rea
         raise NoTone("the forehead and cheeks are covered, burnt out or in deep shadow")
     weights = skin.weights / skin.weights.sum()
     patches = list(itertools.compress(skin.patches, seen))
-    means = np.array([patch.mean(to_lab(patch.pixels)) for patch in patches])
+    labs = [to_lab(patch.pixels) for patch in patches]
+    means = np.array(list(map(Patch.mean, patches, labs)))
     lightness, red, yellow = weights[seen] @ means
     hue = float(np.degrees(np.arctan2(yellow, red)))
     diffuse = np.zeros((len(seen), 3))
@@ -75,7 +76,7 @@ def read_tone(face: NDArray[np.uint8], colours: Colours = Colours.STATED) -> Rea
         "the colours were worked out from CMYK": colours is Colours.FROM_INKS,
     }
     return Reading(
-        ita=float(weights[seen] @ [_modal_ita(patch) for patch in patches]),
+        ita=float(weights[seen] @ list(map(_modal_ita, patches, labs))),
         lightness=float(lightness),
         hue=hue,
         matte=float(to_lab(skin.matte)[:, 0].mean()),
@@ -87,10 +88,10 @@ def read_tone(face: NDArray[np.uint8], colours: Colours = Colours.STATED) -> Rea
     )
 
 
-def _modal_ita(patch: Patch) -> float:
+def _modal_ita(patch: Patch, lab: Floats) -> float:
     """The peak of the smoothed histogram. The smoothing grows with the angles' spread: on glossy skin they
     span the whole scale, and noise would choose between the peaks of a finer histogram."""
-    angles = ita_of(to_lab(patch.pixels))
+    angles = ita_of(lab)
     peak = patch.mean(angles)
     width_squared = _SMOOTHING_DEGREES**2 + 2 * patch.mean((angles - peak) ** 2)
     for _ in range(_CLIMBS):
