@@ -1,6 +1,7 @@
 """Every test runs offline, in a folder and with a cache of its own."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,6 +60,13 @@ def reference():
     if not (ASSETS.parent / "reference").is_dir():
         pytest.skip("The published reference data is not in `reference`, beside CROPAUDIT_ASSETS.")
     return ASSETS.parent / "reference"
+
+
+@pytest.fixture(scope="session")
+def browser_installed():
+    """The path of a Chromium that Playwright can drive."""
+    pytest.importorskip("playwright.sync_api")
+    return shutil.which("chromium") or pytest.skip("Chromium is not on PATH.")
 
 
 @pytest.fixture(scope="session")

@@ -27,12 +27,11 @@ def named_nastily():
     return cropaudit.audit([crop, "center"], faces="faces", canvas=planted.SMALL, out="run")
 
 
-def test_the_page_in_a_browser(named_nastily):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not on PATH.")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
+def test_the_page_in_a_browser(named_nastily, browser_installed):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=browser_installed)
         page = browser.new_page(viewport={"width": 360, "height": 700})
         requests = []
         page.on("request", lambda request: requests.append(request.url))

@@ -1,5 +1,4 @@
 import itertools
-import shutil
 import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -86,13 +85,6 @@ def opened(isolated):
             return cropper
 
         yield start
-
-
-@pytest.fixture(scope="session")
-def browser_installed():
-    pytest.importorskip("playwright")
-    if not shutil.which("chromium"):
-        pytest.skip("Install Chromium.")
 
 
 @pytest.fixture(scope="session")
