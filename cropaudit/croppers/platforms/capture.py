@@ -1,6 +1,7 @@
 """Wait for an upload's own preview, and take a screenshot of it.
 
-An empty box, a picture still on its way and the previous upload would each pass for an answer.
+An empty box, a picture still on its way and the previous upload would each pass for an answer. So would
+a screenshot taken as the page changes, with one moment's outline and the next one's pixels: two must agree.
 """
 
 import hashlib
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cropaudit.croppers.base import TrialFailed
 from cropaudit.croppers.platforms.judging import Shown, judge
-from cropaudit.croppers.platforms.tab import Tab
+from cropaudit.croppers.platforms.tab import SCREENSHOT_MILLISECONDS, Tab
 from cropaudit.croppers.platforms.templates import Secrets
 from cropaudit.croppers.platforms.upload import NAME, Upload
 
@@ -57,17 +58,14 @@ class Capture:
                 look = self._look(target)
                 self._check(look)
             except (TrialFailed, Error) as error:
-                # A page may replace the element at any moment.
-                if isinstance(error, Error) and not any(
-                    w in error.message for w in ("attached", "destroyed")
-                ):
-                    raise
+                # A page may replace or hide the element at any moment, but no wait mends a selector.
                 steady, problem = None, str(error).splitlines()[0]
+                if isinstance(error, Error) and "selector" in problem:
+                    raise
             else:
-                fresh, problem = look != steady, "It kept changing."
-                if fresh:
-                    steady, since = look, asked
-                if not settle or (not fresh and asked - since >= settle):
+                if look != steady:
+                    steady, since, problem = look, asked, "It kept changing."
+                elif asked - since >= settle:
                     return look
             # A preview that came in time is given the chance to settle.
             if (since if steady else asked) > deadline:
@@ -89,7 +87,10 @@ class Capture:
         assert frame is not None
         # Only text inside the preview: a cover for text behind it would hide the picture.
         mask = [shown.first.get_by_text(value) for value in self.secrets.values]
-        return Look(frame.screenshot(animations="disabled", mask=mask, mask_color="#777"), sources)
+        picture = frame.screenshot(
+            animations="disabled", mask=mask, mask_color="#777", timeout=SCREENSHOT_MILLISECONDS
+        )
+        return Look(picture, sources)
 
     def _check(self, look: Look) -> None:
         names = set(NAME.findall(" ".join(look.sources)))

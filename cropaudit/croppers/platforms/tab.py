@@ -10,7 +10,7 @@ from cropaudit.croppers.platforms.templates import Secrets
 if TYPE_CHECKING:
     from playwright.sync_api import Page, Request, Response
 
-_SCREENSHOT_MILLISECONDS = 10_000
+SCREENSHOT_MILLISECONDS = 10_000
 _TYPED = "textarea, input:not([type=file], [type=submit], [type=button], [type=checkbox], [type=radio])"
 
 
@@ -77,5 +77,5 @@ class Tab:
 
         with contextlib.suppress(Error):
             mask = [self.page.locator(_TYPED), *map(self.page.get_by_text, secrets.values)]
-            return self.page.screenshot(mask=mask, mask_color="#777", timeout=_SCREENSHOT_MILLISECONDS)
+            return self.page.screenshot(mask=mask, mask_color="#777", timeout=SCREENSHOT_MILLISECONDS)
         return None

@@ -78,6 +78,70 @@ def test_the_probe_waits_for_this_uploads_own_preview(site, recipe, opened, tria
     assert close_to(probe.crop_trial(trial()).box, TOP)
 
 
+def test_a_page_that_changes_during_the_screenshot_gives_no_false_crop(
+    site, recipe, opened, trial, monkeypatch
+):
+    from playwright.sync_api import ElementHandle
+
+    probe, changes, screenshot = opened(recipe("browser")), [], ElementHandle.screenshot
+
+    def torn(element, **options):
+        """Playwright measures an element, then photographs that area. Change the page in between."""
+        if not changes:
+            return screenshot(element, **options)
+        area = element.bounding_box()
+        probe.page.evaluate(changes.pop())
+        probe.page.evaluate("Promise.all([...document.images].map(image => image.decode()))")
+        return probe.page.screenshot(clip=area)
+
+    monkeypatch.setattr(ElementHandle, "screenshot", torn)
+    found = {}
+    for name, site.preview, change in (
+        (
+            "replaced",
+            "<img class=preview id=preview src=/whole/ID height=450>",
+            "preview.outerHTML = '<img class=preview src=/crop/ID>'",
+        ),
+        (
+            "moved",
+            "<div id=banner style=height:60px></div><img class=preview src=/crop/ID>",
+            "banner.remove()",
+        ),
+        (
+            "resized",
+            "<img class=preview id=preview src=/crop/ID width=180>",
+            "preview.removeAttribute('width')",
+        ),
+    ):
+        changes.append(change.replace("ID", str(len(site.names))))
+        found[name] = probe.crop_trial(trial()).box
+        assert not changes
+    assert not {name: box for name, box in found.items() if not close_to(box, TOP)}
+
+
+def test_a_preview_hidden_before_its_screenshot_gives_way_to_the_next(
+    site, recipe, opened, trial, monkeypatch
+):
+    from playwright.sync_api import ElementHandle
+
+    probe, screenshot = opened(recipe("browser")), ElementHandle.screenshot
+
+    def late(element, **options):
+        probe.page.evaluate("early.hidden = true; done.hidden = false")
+        return screenshot(element, **options)
+
+    monkeypatch.setattr(ElementHandle, "screenshot", late)
+    site.preview = "<img class=preview id=early src=/whole/ID><img class=preview id=done src=/crop/ID hidden>"
+    assert close_to(probe.crop_trial(trial()).box, TOP)
+
+
+def test_a_mistyped_selector_is_named_and_not_waited_for(site, recipe, opened, trial):
+    probe = opened(recipe("browser", 'view = [{ open = "/post/{id}" }, { capture = "img[" }]'))
+    with pytest.raises(TrialFailed, match="selector") as failure:
+        probe.crop_trial(trial())
+    assert "did not appear" not in str(failure.value)
+
+
 def test_a_spacer_and_an_undrawn_canvas_are_no_preview(site, recipe, opened, trial, serve):
     probe = opened(recipe("browser"))
     box = "class=preview id=preview width=292 height=163"
