@@ -2,7 +2,7 @@
 
     python -m tools.resave_study [--faces SET] [--every N] [--height PIXELS] [--press PROFILE]...
 
-libvips makes the colour conversions. `--press` adds a CMYK profile to libvips' own.
+libvips makes the colour conversions, and Pillow one more. `--press` adds a CMYK profile to libvips' own.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import pillow_heif
 import pyvips
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from cropaudit import progress
 from cropaudit.faces.detection import Detector, aligned
@@ -50,6 +50,25 @@ def forms(image: Image.Image, presses: Sequence[str]) -> Iterator[tuple[str, byt
         for name, options in CONVERSIONS.items():
             inks = pixels.icc_transform(press, input_profile="srgb", **options)
             yield f"{Path(press).name}, {name}", inks.jpegsave_buffer(Q=90)
+        yield (
+            f"{Path(press).name}, black point, unoptimised",
+            unoptimised(image, inks.get("icc-profile-data")),
+        )
+
+
+def unoptimised(image: Image.Image, profile: bytes) -> bytes:
+    """Without Little CMS's shortcuts, so that the inks are not quite what the decoder expects."""
+    inks = ImageCms.profileToProfile(
+        image,
+        ImageCms.createProfile("sRGB"),
+        io.BytesIO(profile),
+        ImageCms.Intent.RELATIVE_COLORIMETRIC,
+        "CMYK",
+        flags=ImageCms.Flags.BLACKPOINTCOMPENSATION | ImageCms.Flags.NOOPTIMIZE,
+    )
+    assert inks
+    inks.save(buffer := io.BytesIO(), "JPEG", quality=90, icc_profile=profile)
+    return buffer.getvalue()
 
 
 def moves(path: Path, detector: Detector, height: int | None, presses: Sequence[str]) -> pd.DataFrame:

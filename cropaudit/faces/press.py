@@ -8,17 +8,21 @@ exact inverses. So this finds the conversion that could have made these inks, an
 import io
 import struct
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 from PIL.ImageCms import Flags, ImageCmsTransform, Intent
 
+from cropaudit.faces import reach
 from cropaudit.faces.colour import Colours, profile_transform
 
 _USUAL = (Intent.RELATIVE_COLORIMETRIC, Flags.BLACKPOINTCOMPENSATION)
-_OTHERS = ((Intent.RELATIVE_COLORIMETRIC, Flags.NONE), (Intent.PERCEPTUAL, Flags.NONE))
+_OTHERS = ((Intent.PERCEPTUAL, Flags.NONE), (Intent.RELATIVE_COLORIMETRIC, Flags.NONE))
+"""Some profiles give both one table. The first then wins the tie, and is the better undone in shadow."""
+_NOISE = 0.5
+"""JPEG's errors, and a program's own rounding, can make a wrong conversion fit better by this much ink."""
 _POOR_FIT = 6
 """The misfit, in 8-bit levels of ink, at which another conversion must fit twice as well as the usual one.
 Inks that were retouched fit none, and the usual one shows them as an editor did."""
@@ -35,8 +39,6 @@ _ADOBE_RGB = {
 }
 """The numbers in its profile's tags: the primaries under D50, and curves of type 0, a plain gamma."""
 _BLOCK, _MOST_BLOCKS, _SAMPLES = 4, 160, 128
-_STEPS = (8, 4, 4, 2, 2, 1, 1)
-_MOVES = np.indices((3, 3, 3)).reshape(3, -1).T - 1
 _CORRECTIONS, _DAMPING = 3, 0.7
 """A perceptual table stretches colours, so that whole corrections would overshoot."""
 _STRIP_PIXELS = 1_000_000
@@ -64,15 +66,6 @@ class _Conversion:
             colours = colours - np.rint(error * np.float32(_DAMPING)).astype(np.int16)
         return colours
 
-    def distances(self, inks: Levels) -> NDArray[np.float64]:
-        """How far each of a column of inks is from the nearest that this conversion makes of any colour."""
-        colours = self.undo(inks)
-        for step in _STEPS:
-            tried = np.clip(colours + step * _MOVES, 0, 255)
-            errors = np.square(_apply(self.to_inks, tried) - inks, dtype=np.int32).sum(axis=2)
-            colours = np.take_along_axis(tried, errors.argmin(axis=1)[:, None, None], axis=1)
-        return np.asarray(np.sqrt(errors.min(axis=1)))
-
 
 def from_inks(image: Image.Image) -> tuple[Image.Image, Colours]:
     profile = image.info.get("icc_profile")
@@ -81,7 +74,10 @@ def from_inks(image: Image.Image) -> tuple[Image.Image, Colours]:
         return one_way.apply(image), Colours.FROM_INKS
     # Programs built on libvips often leave its profile out. For other presses it gives a fair likeness.
     conversions, inks = own or _conversions(_libvips_profile()), _sample(image)
-    distances = np.array([conversion.distances(inks) for conversion in conversions])
+    guesses = np.hstack([each.undo(inks) for each in conversions])
+    distances = np.array(
+        [reach.distances(partial(_apply, each.to_inks), inks, guesses) for each in conversions]
+    )
     misfit = min(map(_misfit, distances))
     if not own and _misfit_as_plain(inks) <= min(misfit, _FOREIGN):
         return image.convert("RGB"), Colours.FROM_INKS
@@ -115,7 +111,7 @@ def _likeliest(distances: NDArray[np.float64]) -> int:
     usual, usual_from_adobe_rgb, *others = map(_misfit, distances[:, native])
     best = min(others)
     # An original in Adobe RGB reaches inks that sRGB cannot, which is no sign of another conversion.
-    if min(usual, usual_from_adobe_rgb) <= best * (1 + best / _POOR_FIT):
+    if min(usual, usual_from_adobe_rgb) <= best + max(_NOISE, best**2 / _POOR_FIT):
         return 0
     return 2 + others.index(best)
 

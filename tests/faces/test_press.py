@@ -44,19 +44,43 @@ def separated(image, source):
     return ImageCms.profileToProfile(image, source, io.BytesIO(PROFILE), outputMode="CMYK", **USUAL)
 
 
+def ghostscripts(name):
+    path = Path("/usr/share/color/icc/ghostscript", name)
+    if not path.exists():
+        pytest.skip("Needs Ghostscript's colour profiles (Debian's libgs-common).")
+    return path
+
+
 # The second is PostScript's coarse formula and no real press. Pillow cannot write it out.
 @pytest.mark.parametrize(("name", "within"), [("default_cmyk.icc", 1), ("ps_cmyk.icc", 3.5)])
 @pytest.mark.parametrize("options", [USUAL, {"renderingIntent": 1}, {}], ids=list(PRESS_WAYS))
 def test_other_presses(name, within, options):
-    path = Path("/usr/share/color/icc/ghostscript", name)
-    if not path.exists():
-        pytest.skip("Needs Ghostscript's colour profiles (Debian's libgs-common).")
+    path = ghostscripts(name)
     profile = press._PressProfile(str(path))
     inks = ImageCms.profileToProfile(
         SHADED, ImageCms.createProfile("sRGB"), profile, outputMode="CMYK", **options
     )
     read = decode_image(saved(inks, "TIFF", icc_profile=path.read_bytes()), "x")
     assert lit(read) == pytest.approx(lit(SHADED), abs=within)
+
+
+def lightness_lost(image, profile, **options):
+    inks = ImageCms.profileToProfile(
+        image, ImageCms.createProfile("sRGB"), io.BytesIO(profile), outputMode="CMYK", **options
+    )
+    read = decode_image(saved(inks, "JPEG", quality=90, icc_profile=profile), "x")
+    before, after = (to_lab(np.asarray(each.reduce(8)) / 255)[..., 0] for each in (image, read))
+    return np.median(np.abs(after - before))
+
+
+@pytest.mark.parametrize("name", ["male-31", "female-83"])
+def test_a_perceptual_portrait_that_nearly_fits_the_usual_conversion(portrait, name):
+    assert lightness_lost(portrait(name), ghostscripts("default_cmyk.icc").read_bytes()) < 0.5
+
+
+def test_another_programs_rounding_is_not_taken_for_another_conversion(portrait):
+    exact = USUAL | {"flags": USUAL["flags"] | ImageCms.Flags.NOOPTIMIZE}
+    assert lightness_lost(portrait("male-60"), PROFILE, **exact) < 0.3
 
 
 def as_shown(inks, profile):
