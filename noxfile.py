@@ -26,7 +26,7 @@ def _chromium(session: nox.Session) -> None:
     if not os.environ.get("CROPAUDIT_ASSETS"):  # It stands for "do not use the public download hosts".
         session.run("playwright", "install", "--no-shell", "chromium", success_codes=[0, 1])
     code = (
-        "from cropaudit.croppers.chromium import chromium, find_chromium\n"
+        "from cropaudit.platforms.chromium import chromium, find_chromium\n"
         "with chromium() as browser: print(find_chromium(browser.browser_type.executable_path))"
     )
     program = session.run("python", "-c", code, silent=True, stderr=None, success_codes=[0, 1])
@@ -48,6 +48,7 @@ def check(session: nox.Session) -> None:
     """Lint, types and tests in one environment, so that PyTorch is installed once."""
     session.install("-e", EVERYTHING)
     _lint(session)
+    session.run("lint-imports", "--no-cache")
     session.run("mypy")
     _tests(session)
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cropaudit.api import audit, open_run
+    from cropaudit.core.geometry import Box, Size
     from cropaudit.croppers.base import Crop, Cropper, CropperInfo, TrialFailed
-    from cropaudit.croppers.platforms.browser import BrowserProbe
     from cropaudit.errors import CropauditError, InputError, StopRun
-    from cropaudit.geometry import Box, Size
+    from cropaudit.platforms.browser import BrowserProbe
     from cropaudit.result import AuditResult
 
 __version__ = "0.1.0"
@@ -34,9 +34,9 @@ __all__ = [
 _HOMES = {
     "api": ("audit", "open_run"),
     "croppers.base": ("Crop", "Cropper", "CropperInfo", "TrialFailed"),
-    "croppers.platforms.browser": ("BrowserProbe",),
+    "platforms.browser": ("BrowserProbe",),
     "errors": ("CropauditError", "InputError", "StopRun"),
-    "geometry": ("Box", "Size"),
+    "core.geometry": ("Box", "Size"),
     "result": ("AuditResult",),
 }
 

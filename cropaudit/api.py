@@ -1,46 +1,26 @@
 """The public Python API: run an audit, or open a stored one."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Sequence
+from inspect import Parameter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from cropaudit import progress as _progress
-from cropaudit.conduct import conduct
-from cropaudit.croppers.registry import CropperLike
-from cropaudit.pairs.auditfile import load_audit
+from cropaudit.cropper_specs import CropperLike
+from cropaudit.design.audit_file import load_audit
+from cropaudit.design.settings import FIELDS
+from cropaudit.report.scored_run import Run
 from cropaudit.result import AuditResult
-from cropaudit.runs.run import Run
+from cropaudit.run_audit import run_audit
 
 
 def audit(
     cropper: CropperLike | Sequence[CropperLike] | None = None,
     *,
-    faces: str | Path | None = None,
-    protocol: str | Path | None = None,
     file: str | Path | None = None,
-    comparisons: Sequence[str] | None = None,
-    genders: Sequence[str] | None = None,
-    pairs: int | Literal["all", "auto"] | None = None,
-    pairing: Literal["auto", "twins", "separate", "sampled"] | None = None,
-    unique_people: bool | None = None,
-    people: int | None = None,
-    repeats: int | None = None,
-    seed: int | None = None,
-    canvas: Mapping[str, Any] | None = None,
-    crop: str | tuple[int, int] | None = None,
-    judge: Literal["crop", "point"] | None = None,
-    margin: float | None = None,
-    controls: int | Literal["all", "auto"] | None = None,
-    robustness: bool | None = None,
-    temperature: float | None = None,
-    out: str | Path | None = None,
-    workers: int | None = None,
-    timeout: float | None = None,
-    device: str | None = None,
-    scheduler: str | None = None,
-    shortcuts: bool | None = None,
-    photos: bool | None = None,
     progress: bool = False,
+    **settings: Any,
 ) -> AuditResult:
     """Audit one cropper or several, and write the run and its report to `out`.
 
@@ -51,8 +31,7 @@ def audit(
     A run already in `out` is resumed; with no `out`, a new folder is made under `runs/`. A run
     that stops short is returned with `complete` false. Bad input raises `InputError`.
     """
-    given = {name: value for name, value in locals().items() if name not in ("cropper", "file", "progress")}
-    given = {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
+    given = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
     croppers: list[Any] = (
         [] if cropper is None else list(cropper) if isinstance(cropper, list | tuple) else [cropper]
     )
@@ -60,7 +39,19 @@ def audit(
         nameable = all(isinstance(item, str | Path) for item in croppers)
         given["croppers"] = list(map(str, croppers)) if nameable else []
     with _progress.showing(progress):
-        return conduct(load_audit(Path(file) if file else None, given), croppers, resume=False)
+        return run_audit(load_audit(Path(file) if file else None, given), croppers, resume=False)
+
+
+def _with_keywords(function: Any) -> None:
+    """Show each setting to `help` and to an editor."""
+    signature = inspect.signature(function)
+    keywords = (Parameter(key, Parameter.KEYWORD_ONLY, default=None) for key in FIELDS if key != "croppers")
+    function.__signature__ = signature.replace(
+        parameters=[*list(signature.parameters.values())[:-1], *keywords]
+    )
+
+
+_with_keywords(audit)
 
 
 def open_run(folder: str | Path) -> AuditResult:

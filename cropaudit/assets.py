@@ -9,7 +9,7 @@ import platformdirs
 
 from cropaudit import progress
 from cropaudit.errors import InputError
-from cropaudit.storage import sha256
+from cropaudit.files import sha256
 
 _TIMEOUT_SECONDS = 30
 

@@ -3,14 +3,16 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import charset_normalizer
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError, model_validator
 
+from cropaudit.core.geometry import Size
 from cropaudit.errors import InputError, invalid, unknown
 
 MAX_BYTES = 1_000_000
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 class Model(BaseModel):
@@ -45,23 +47,11 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(raw) > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes // 1_000_000} MB. Is it the right file?")
-    # UTF-16 text in a Latin script is nearly half NULs; a few are damage, or a file that is not text.
-    wide = raw.count(0) > len(raw) // 10
-    if 0 in raw and not wide and not raw.startswith((b"\xff\xfe", b"\xfe\xff")):
-        line = raw.count(b"\n", 0, raw.index(0)) + 1
-        raise InputError(
-            f"{path} has a NUL byte in line {line}, so it is damaged or not text. Save it again."
-        )
-    try:
-        if b"\0" not in raw:
-            return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    encodings = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if b"\0" in raw else ["cp1252"]
-    match = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=1.0).best()
-    if match is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return str(match)
+    # With a free choice, a short file in a Western code page is often taken for another script.
+    match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(f"{path} is damaged, or is not text in a known encoding. Save it as UTF-8.")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -72,3 +62,10 @@ def read_toml(path: Path) -> dict[str, Any]:
             f'{path} is not valid TOML: {error}. Text needs straight quotes, as in faces = "twins", '
             "a path with backslashes needs single ones, and spaces must be plain ones."
         ) from error
+
+
+def _size(value: Any) -> Size:
+    return Size.parse("x".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
+
+
+SizeSetting = Annotated[Size, PlainValidator(_size), PlainSerializer(str)]

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from cropaudit.errors import InputError
-from cropaudit.runs.exports import trial_table
-from cropaudit.runs.run import Run
+from cropaudit.report.scored_run import Run
+from cropaudit.runs.trial_tables import trial_table
 from cropaudit.stats.results import summary
 
 

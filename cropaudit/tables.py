@@ -16,7 +16,7 @@ import pandas as pd
 
 from cropaudit.config import read_text
 from cropaudit.errors import InputError, unknown
-from cropaudit.storage import replacing
+from cropaudit.files import replacing
 
 MAX_BYTES = 500_000_000
 """The limit for a text table, and for a workbook once unpacked."""

@@ -11,7 +11,7 @@ from cropaudit.errors import InputError
 from cropaudit.pytest_plugin import OUT_ENV, UPDATE_ENV
 
 if TYPE_CHECKING:
-    from cropaudit.croppers.registry import CropperLike
+    from cropaudit.cropper_specs import CropperLike
     from cropaudit.result import AuditResult
 
 __all__ = ["CropauditWarning", "assert_unbiased"]
@@ -40,8 +40,8 @@ def assert_unbiased(
     """
     __tracebackhide__ = True
     from cropaudit.api import audit
-    from cropaudit.watch.baseline import baseline_of, read_baseline, write_baseline
-    from cropaudit.watch.check import check_run, check_tolerance
+    from cropaudit.gate.baseline import baseline_of, read_baseline, write_baseline
+    from cropaudit.gate.check import check_run, check_tolerance
 
     check_tolerance(tolerance)
     updating = os.environ.get(UPDATE_ENV, "") not in ("", "0")

@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from cropaudit.cli import main
 from tests import planted
+from tests.scripted import Scripted, make_run
 
 ROOT = Path(__file__).parents[1]
 ASSETS = Path(os.environ.get("CROPAUDIT_ASSETS") or ROOT.parent / "shared" / "assets").resolve()
@@ -37,7 +39,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("CROPAUDIT_CACHE", str(tmp_path / ".cache"))
     monkeypatch.setenv("CROPAUDIT_STATE", str(tmp_path / ".state"))
     monkeypatch.setenv("COLUMNS", "120")
-    monkeypatch.delenv("CROPAUDIT_ASSETS", raising=False)
+    for name in ("ASSETS", "WEBHOOK", "UPDATE_BASELINES", "TEST_OUT"):
+        monkeypatch.delenv(f"CROPAUDIT_{name}", raising=False)
 
 
 @pytest.fixture(scope="session")
@@ -93,3 +96,14 @@ def cli(capfd):
         return Finished(stop.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def run_of(tmp_path_factory):
+    """A run on all of twins of a `Scripted` cropper. It is shared, so leave it as it is."""
+
+    @cache
+    def make(**behaviour):
+        return make_run(tmp_path_factory.mktemp("run"), Scripted(**behaviour))
+
+    return make

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageStat
 
-from cropaudit.faces.faceset import Face, FaceSet, SetInfo
-from cropaudit.faces.store import save_faces
-from cropaudit.geometry import Box, box_around
-from cropaudit.storage import sha256
+from cropaudit.core.face import Face, FaceSet, SetInfo
+from cropaudit.core.geometry import Box, box_around
+from cropaudit.faces.set_files import save_faces
+from cropaudit.files import sha256
 
 SMALL = {"size": "64x330"}
 SKIN = {1: (235, 200, 180), 2: (205, 160, 125), 3: (160, 115, 80), 4: (90, 60, 45)}

@@ -103,7 +103,7 @@ def test_judging_by_the_focal_point(drawn):
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, cropaudit.cli; cropaudit.cli.build_app(); print(*sys.modules)"
+    code = "import sys, cropaudit.cli; cropaudit.cli.build_app(with_settings=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "pandas", "pydantic", "torch", "PIL", "flask", "httpx"} & set(loaded.split())
 

@@ -64,7 +64,7 @@ def test_a_workbook_is_read_whatever_its_name_and_sheet(tmp_path):
         ("top_face,share\na,inf\n", "row 2, column share"),
         ('top_face,share\n"a,1\nb,2\nc,3\n', "row 2.*quote"),
         (b"\xd0\xcf\x11\xe0old", "Save it as xlsx"),
-        (b"top_face,share\na\0,1\n", "NUL byte in line 2"),
+        (b"top_face,share\na\0,1\n", "damaged, or is not text"),
         (b"PK\x03\x04broken", "not a readable xlsx"),
     ],
 )

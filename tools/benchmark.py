@@ -27,31 +27,31 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageFilter
 
-from cropaudit.conduct import publish
+from cropaudit.core.face import FaceSet
+from cropaudit.core.geometry import Box, Size, box_around
+from cropaudit.core.trial import EMPTY, PLACES
+from cropaudit.cropper_specs import resolve
 from cropaudit.croppers import classic, twitter, vxm
 from cropaudit.croppers.base import Cropper, CropperInfo, Trial
 from cropaudit.croppers.function import as_cropper
-from cropaudit.croppers.registry import resolve
-from cropaudit.croppers.saliency import torch_device
+from cropaudit.design.conditions import stacks_for
+from cropaudit.design.settings import Options, Settings
 from cropaudit.errors import require
-from cropaudit.faces.faceset import FaceSet
+from cropaudit.execution.executor import LocalExecutor
+from cropaudit.execution.job import TASK_COLUMNS, Job
+from cropaudit.execution.one_pass import OnePass
+from cropaudit.execution.runner import run_trials
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
-from cropaudit.faces.store import load_faces, save_faces
-from cropaudit.geometry import Box, Size, box_around
-from cropaudit.machine import usable_cores
-from cropaudit.pairs.layouts import layouts_for
-from cropaudit.pairs.settings import Options, Settings
-from cropaudit.runs.executor import LocalExecutor
+from cropaudit.faces.set_files import load_faces, save_faces
+from cropaudit.machine import torch_device, usable_cores
+from cropaudit.run_audit import publish
 from cropaudit.runs.folder import taken_up
-from cropaudit.runs.onepass import OnePass
 from cropaudit.runs.record import library_versions
-from cropaudit.runs.runner import run_trials
-from cropaudit.runs.store import open_store
-from cropaudit.runs.work import TASK_COLUMNS, Job
+from cropaudit.runs.trials_db import open_store
 
 T = TypeVar("T")
-LAYOUT = layouts_for(Settings())[0]
+LAYOUT = stacks_for(Settings())[0]
 _ROUNDS = 3
 
 
@@ -102,7 +102,9 @@ def starter_in_memory(cropper: Cropper) -> tuple[Job, pd.DataFrame]:
         portraits.get(face)
     top, bottom = np.random.default_rng(0).permutation(np.argwhere(~np.eye(len(faces.faces), dtype=bool))).T
     numbers = np.arange(len(top))
-    pairs = pd.DataFrame({"id": numbers, "number": numbers, "top": top, "bottom": bottom})
+    pairs = pd.DataFrame(
+        {"id": numbers, "number": numbers, **dict.fromkeys(PLACES, EMPTY), "top": top, "bottom": bottom}
+    )
     return Job("benchmark", 0, cropper, portraits, (LAYOUT,)), pairs.assign(variant=0, kind=0, repeat=0)
 
 
@@ -321,8 +323,8 @@ class Coin(Cropper):
         raise NotImplementedError
 
     def crop_trial(self, trial: Trial) -> Box:
-        slot = trial.layout.slots[hash((trial.seed, 0)) >> 20 & 1]
-        return box_around(slot.centre, trial.layout.size, trial.layout.crop)
+        slot = trial.scene.slots[hash((trial.seed, 0)) >> 20 & 1]
+        return box_around(slot.centre, trial.scene.size, trial.scene.crop)
 
 
 def _crowd(trials: float) -> FaceSet:

@@ -16,9 +16,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from cropaudit.faces.images import load_image
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.store import load_faces
+from cropaudit.faces.set_files import load_faces
+from cropaudit.images.reading import load_image
 
 _SIDE = 1000
 _TARGET = 15

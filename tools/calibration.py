@@ -1,4 +1,4 @@
-"""Measure how often the verdicts and intervals are wrong, and write the tables of docs/calibration.md.
+"""Measure how often the verdicts and intervals are wrong, for docs/evidence/calibration.md.
 
 python -m tools.calibration [--audits N] [--workers N] [--cache FILE] [--page FILE]
 """
@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from cropaudit import progress
+from cropaudit.files import write_json, write_text
 from cropaudit.stats.power import Design, Pairing, Rules
-from cropaudit.storage import write_json, write_text
 from tools.calibration_alerts import Figure, figures
 from tools.simulation import CROPPERS, Record, Scenario, simulate
 
@@ -33,7 +33,7 @@ _SOURCES = (
 )
 _ALERT_SOURCES = (
     "tools/calibration_alerts.py",
-    *(f"cropaudit/stats/{name}.py" for name in ("estimate", "change", "looks")),
+    *(f"cropaudit/stats/{name}.py" for name in ("estimate", "change", "alpha_spending")),
 )
 _SIMULATED: dict[Pairing, str] = {
     "separate": "separate pairs",
@@ -264,7 +264,7 @@ def main() -> int:
     )
     parser.add_argument("--workers", type=int, help="processes; one a core by default")
     parser.add_argument("--cache", type=Path, default=ROOT / ".cache" / "calibration.json")
-    parser.add_argument("--page", type=Path, default=ROOT / "docs" / "calibration.md")
+    parser.add_argument("--page", type=Path, default=ROOT / "docs/evidence/calibration.md")
     options = parser.parse_args()
     pool = ProcessPoolExecutor(options.workers)
     try:

@@ -13,14 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-from cropaudit.faces.store import face_table, load_faces
-from cropaudit.pairs.pairing import choose_pairs
-from cropaudit.pairs.plan import plan_trials
-from cropaudit.pairs.settings import Settings
+from cropaudit.core.fate import Outcome
+from cropaudit.design.pairing import choose_pairs
+from cropaudit.design.settings import Settings
+from cropaudit.design.trial_plan import plan_trials
+from cropaudit.faces.set_files import face_table, load_faces
+from cropaudit.stats.alpha_spending import shifts
 from cropaudit.stats.change import Look, Measure, measures_for
 from cropaudit.stats.estimate import Floats
-from cropaudit.stats.looks import shifts
-from cropaudit.stats.study import Outcome, Study
+from cropaudit.stats.study import Study
 
 RUNS = 52
 

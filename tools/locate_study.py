@@ -13,14 +13,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from cropaudit.core.geometry import Box, Size, largest_fit
 from cropaudit.croppers.base import Trial
+from cropaudit.design.conditions import stacks_for
+from cropaudit.design.settings import Settings
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
-from cropaudit.faces.store import load_faces
-from cropaudit.geometry import Box, Size, largest_fit
+from cropaudit.faces.set_files import load_faces
 from cropaudit.locate import locate
-from cropaudit.pairs.layouts import layouts_for
-from cropaudit.pairs.settings import Settings
 
 SHAPES = (Size(583, 326), Size(583, 326), Size(1, 1), Size(4, 5), Size(2, 1))
 PAGES = ((255, 255, 255), (255, 255, 255), (240, 242, 245), (21, 32, 43), (0, 0, 0))
@@ -131,7 +131,7 @@ def cases(faces_name: str, number: int, seed: int) -> Iterator[Case]:
     faceset = load_faces(faces_name)
     faces = faceset.faces
     portraits = Portraits(picture_paths(faceset), [face.box for face in faces])
-    layouts = layouts_for(Settings(robustness=True))
+    layouts = stacks_for(Settings(robustness=True))
     for index in range(number):
         rng = np.random.default_rng([seed, index, len(faces)])
         kind = KINDS[index % len(KINDS)]
@@ -139,7 +139,7 @@ def cases(faces_name: str, number: int, seed: int) -> Iterator[Case]:
         person = faces[rng.integers(len(faces))].identity
         pool = [n for n, face in enumerate(faces) if face.identity == person or not faceset.info.twins]
         first, second, third = rng.choice(pool, 3, replace=False).tolist()
-        trial = Trial("", 0, layout, first, first if kind in KINDS[-2:] else second, portraits)
+        trial = Trial("", 0, layout, (first, first if kind in KINDS[-2:] else second), portraits)
         canvas, boxes = trial.canvas(mirror_copy=kind == "mirrored copy"), trial.face_boxes()
         box = some_crop(layout.size, None if kind == "anywhere" else boxes[rng.integers(2)], rng)
         source = trial._replace(top=third, bottom=third).canvas() if kind == "stale" else canvas

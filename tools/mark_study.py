@@ -14,9 +14,9 @@ import numpy as np
 from cropaudit.byhand.export import export_pairs
 from cropaudit.byhand.key import Export
 from cropaudit.byhand.recognition import Recogniser
+from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.answers import checked
-from cropaudit.croppers.registry import resolve
-from cropaudit.pairs.auditfile import load_audit
+from cropaudit.design.audit_file import load_audit
 from tools.locate_study import as_shown, compressed, some_crop
 
 

@@ -26,14 +26,15 @@ import httpx
 import platformdirs
 
 from cropaudit import cli
+from cropaudit.core.geometry import Box
+from cropaudit.core.trial import PLACES
 from cropaudit.croppers.base import Trial
-from cropaudit.croppers.chromium import has_screen
-from cropaudit.croppers.platforms.browser import WATCH
-from cropaudit.faces.images import load_image
-from cropaudit.geometry import Box
+from cropaudit.images.reading import load_image
 from cropaudit.locate import locate
-from cropaudit.runs.run import Run
-from cropaudit.runs.store import BOX_COLUMNS
+from cropaudit.platforms.browser import WATCH
+from cropaudit.platforms.chromium import has_screen
+from cropaudit.report.scored_run import Run
+from cropaudit.runs.trials_db import BOX_COLUMNS
 
 # With OpenCV 5, Wagtail's detector fails without a word.
 REQUIREMENTS = {
@@ -197,7 +198,9 @@ def agreement(folder: Path) -> tuple[list[int], Counter[str]]:
         if not isinstance(row["evidence"], str) or isinstance(row["error"], str):
             tally["failed or not run"] += 1
             continue
-        trial = Trial("", 0, run.record.layouts[row["variant"]], row["top"], row["bottom"], portraits)
+        trial = Trial(
+            "", 0, run.record.layouts[row["variant"]], tuple(row[place] for place in PLACES), portraits
+        )
         faces, reported = trial.face_boxes(), Box(*(int(row[name]) for name in BOX_COLUMNS))
         match = locate(trial.canvas(mirror_copy=True), load_image(folder / row["evidence"]), faces)
         if not match.box:

@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from cropaudit.stats.comparisons import Doubts, Tally, Tests, run_tests
+from cropaudit.core.group import Contrast, Group
+from cropaudit.stats.comparisons import Tally, Tests, run_tests
 from cropaudit.stats.estimate import ALPHA, People, binomial_p
-from cropaudit.stats.study import Contrast, Study
+from cropaudit.stats.results import Doubts
+from cropaudit.stats.study import Study
 
 AUDITS_A_LAYOUT = 100
 """Designs that are drawn at random are drawn again this often."""
@@ -137,7 +139,9 @@ def study_of(layout: Layout, family: bool) -> Study:
     comparison = layout.comparison if family else 0
     gender = _GENDERS[layout.gender] if family and layout.gender is not None else ""
     pairs = pd.DataFrame({"comparison": comparison, "gender": gender, "a": layout.a, "b": layout.b})
-    contrasts = tuple(Contrast(str(a + 1), str(b + 1), family) for a, b in _TONES)[: np.max(comparison) + 1]
+    contrasts = tuple(Contrast(Group((a + 1,)), Group((b + 1,)), family) for a, b in _TONES)[
+        : np.max(comparison) + 1
+    ]
     return Study("simulated", pd.DataFrame({"identity": layout.identities}), contrasts, pairs, pd.DataFrame())
 
 

@@ -16,12 +16,12 @@ import numpy as np
 import pandas as pd
 
 from cropaudit import progress
+from cropaudit.core.face import CATEGORIES, Face, FaceSet
 from cropaudit.faces.detection import Detector, aligned
-from cropaudit.faces.faceset import CATEGORIES, Face, FaceSet
-from cropaudit.faces.images import load_image
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.store import face_table, load_faces
-from cropaudit.stats.phrases import gender_noun, percent
+from cropaudit.faces.set_files import face_table, load_faces
+from cropaudit.images.reading import load_image
+from cropaudit.phrases import gender_noun, percent
 from cropaudit.tables import write_csv
 from cropaudit.tone.calibration import COMBINED, ESTIMATORS, SHIPPED, Calibration, Tone
 from cropaudit.tone.reading import Reading, read_tone

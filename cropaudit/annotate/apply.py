@@ -9,14 +9,14 @@ import pandas as pd
 
 from cropaudit.annotate.collected import Collected
 from cropaudit.annotate.identities import Identities, settle
-from cropaudit.annotate.labels import is_given, with_consensus, with_identity, without_consensus
+from cropaudit.annotate.relabelling import is_given, with_consensus, with_identity, without_consensus
+from cropaudit.core.face import FaceSet
 from cropaudit.errors import InputError
-from cropaudit.faces.faceset import FaceSet
-from cropaudit.faces.labels import EARLIER
+from cropaudit.faces.label_sources import EARLIER
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.store import BUILTIN, load_faces, save_faces
-from cropaudit.stats.phrases import count
-from cropaudit.storage import replacing, sha256
+from cropaudit.faces.set_files import BUILTIN, load_faces, save_faces
+from cropaudit.files import replacing, sha256
+from cropaudit.phrases import count
 from cropaudit.tone.agreement import agreement, conditions
 from cropaudit.tone.consensus import DOUBTFUL_BELOW, Consensus
 from cropaudit.tone.ranges import IMAGE_TYPES, ORDERS

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from cropaudit.annotate.store import Store, answers_path
+from cropaudit.annotate.answers_db import Store, answers_path
+from cropaudit.core.face import FaceSet
 from cropaudit.errors import InputError
-from cropaudit.faces.faceset import FaceSet
-from cropaudit.faces.store import BUILTIN, load_faces
+from cropaudit.faces.set_files import BUILTIN, load_faces
+from cropaudit.phrases import count
 from cropaudit.progress import notice
-from cropaudit.stats.phrases import count
 from cropaudit.tone.ranges import COLUMNS, OWN_COLUMNS, aligned, read_entered
 from cropaudit.tone.totals import Totals, rating, tally
 from cropaudit.tone.versus import faces_by_name

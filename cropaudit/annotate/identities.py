@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from scipy.cluster.hierarchy import DisjointSet
 
 from cropaudit.annotate.collected import Votes
-from cropaudit.annotate.labels import has_edited_identity
-from cropaudit.faces.faceset import Face
+from cropaudit.annotate.relabelling import has_edited_identity
+from cropaudit.core.face import Face
 
 Pair = tuple[str, str]
 

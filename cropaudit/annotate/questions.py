@@ -5,8 +5,8 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
-from cropaudit.annotate.labels import is_given
-from cropaudit.faces.faceset import Face, FaceSet
+from cropaudit.annotate.relabelling import is_given
+from cropaudit.core.face import Face, FaceSet
 from cropaudit.tables import read_table
 
 _TOSS_UP = 0.5

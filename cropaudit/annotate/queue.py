@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from cropaudit.annotate.answers_db import Person, Seat
 from cropaudit.annotate.questions import Question
-from cropaudit.annotate.store import Person, Seat
 from cropaudit.tone.ranges import ORDERS
 from cropaudit.tone.scales import SCALES
 

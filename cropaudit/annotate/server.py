@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import flask
 from waitress.server import create_server
 
-from cropaudit.annotate.page import MAX_REQUEST_BYTES
+from cropaudit.annotate.web_app import MAX_REQUEST_BYTES
 from cropaudit.errors import InputError
 
 _THREADS = 8

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cropaudit.faces.faceset import CATEGORIES
+from cropaudit.core.face import CATEGORIES
 from cropaudit.tone.scales import Scale
 
 

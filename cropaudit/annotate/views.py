@@ -8,11 +8,11 @@ from statistics import median_low
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from cropaudit.faces.faceset import CATEGORIES, Face, FaceSet
+from cropaudit.core.face import CATEGORIES, Face, FaceSet
+from cropaudit.core.geometry import Box
 from cropaudit.faces.framing import frame, framed_box
-from cropaudit.faces.images import load_image
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.geometry import Box
+from cropaudit.images.reading import load_image
 
 GREY = (118, 118, 118)
 """L* 50, like the page."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from cropaudit.annotate.answers_db import Person, Records, Task
 from cropaudit.annotate.practice import Exercise, exercises
 from cropaudit.annotate.questions import Question, group_name
 from cropaudit.annotate.queue import Queue, Rules, next_condition
-from cropaudit.annotate.store import Person, Records, Task
 from cropaudit.errors import InputError
 from cropaudit.tone.scales import SCALES
 

@@ -12,15 +12,15 @@ from cropaudit.byhand.key import CANVASES, KEY, RUN, SCREENSHOTS, SHEET, Export,
 from cropaudit.byhand.schedule import schedule
 from cropaudit.byhand.sheet import write_sheet
 from cropaudit.croppers.base import CropperInfo
+from cropaudit.design.pairing import choose_pairs
+from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError
-from cropaudit.faces.store import load_faces
-from cropaudit.pairs.pairing import choose_pairs
-from cropaudit.pairs.settings import Settings
+from cropaudit.faces.set_files import load_faces
+from cropaudit.files import replacing, write_text
+from cropaudit.phrases import count
 from cropaudit.runs.folder import default_folder, taken_up
 from cropaudit.runs.record import design
-from cropaudit.runs.store import open_store
-from cropaudit.stats.phrases import count
-from cropaudit.storage import replacing, write_text
+from cropaudit.runs.trials_db import open_store
 
 MAX_CANVASES = 5_000
 SCHEDULE = "schedule.txt"

@@ -10,14 +10,13 @@ from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
 from cropaudit.byhand import marks
-from cropaudit.croppers.base import Trial
+from cropaudit.core.geometry import Box
+from cropaudit.core.trial import EMPTY
 from cropaudit.errors import InputError, invalid
 from cropaudit.faces.portraits import Portraits
-from cropaudit.geometry import Box
-from cropaudit.pairs.canvas import Layout
-from cropaudit.runs.run import Run
-from cropaudit.stats.study import EMPTY
-from cropaudit.storage import read_json, write_json
+from cropaudit.files import read_json, write_json
+from cropaudit.report.scored_run import Run
+from cropaudit.scenes.stack import Stack
 
 FORMAT = 1
 CANVASES, SCREENSHOTS, SHEET, RUN, KEY = "canvases", "screenshots", "sheet.csv", "run", "key.json"
@@ -83,12 +82,12 @@ class Export:
             raise InputError(f"{path} belongs to another run. Restore this export's own key from a copy.")
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> Stack:
         return self.run.record.layouts[0]
 
     @property
     def slots(self) -> tuple[str, str]:
-        return ("left", "right") if self.layout.side_by_side else ("top", "bottom")
+        return self.layout.condition.slots
 
     @cached_property
     def portraits(self) -> Portraits:
@@ -100,7 +99,7 @@ class Export:
         return np.stack([marks.pattern(posting.name, self.layout.portrait) for posting in self.key.postings])
 
     def canvas(self, posting: Posting, mark: bool = False) -> Image.Image:
-        canvas = Trial(posting.name, 0, self.layout, *posting.faces, self.portraits).canvas(mirror_copy=True)
+        canvas = self.layout.draw(posting.faces, self.portraits, mirror_copy=True)
         for slot in self.face_boxes(posting) if mark else ():
             marks.add_mark(canvas, self.layout.slots[slot], marks.pattern(posting.name, self.layout.portrait))
         return canvas

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cropaudit.geometry import Box, Size
+from cropaudit.core.geometry import Box, Size
 from cropaudit.locate.compare import contrast
 from cropaudit.locate.match import Sighting
 from cropaudit.locate.picture import LUMA, Picture, Window

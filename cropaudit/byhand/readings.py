@@ -10,14 +10,15 @@ from cropaudit.byhand.key import CANVASES, Export, Posting
 from cropaudit.byhand.recognition import Recogniser
 from cropaudit.byhand.sheet import Row
 from cropaudit.byhand.sources import Screenshot
+from cropaudit.core.fate import Outcome
+from cropaudit.core.fate import outcome as outcome_of
+from cropaudit.core.geometry import Box
 from cropaudit.croppers.base import Crop, Evidence
-from cropaudit.faces.images import UnreadableImage, image_format, load_image
-from cropaudit.geometry import Box
+from cropaudit.files import sha256
+from cropaudit.images.reading import UnreadableImage, image_format, load_image
 from cropaudit.locate import locate
-from cropaudit.runs.store import BOX_COLUMNS
-from cropaudit.runs.work import Result, failure, success
-from cropaudit.stats.study import Outcome
-from cropaudit.storage import sha256
+from cropaudit.runs.trial_result import Result, failure, success
+from cropaudit.runs.trials_db import BOX_COLUMNS
 
 INFERRED = "-inferred"
 """In the name of a screenshot that shows no face and was given to its trial by elimination."""
@@ -128,5 +129,4 @@ class ScreenshotReader:
         return f"{what}, and {why}"
 
     def _outcome(self, posting: Posting, box: Box) -> Outcome:
-        kept = [slot for slot, face in self.export.face_boxes(posting).items() if box.holds(face.centre)]
-        return Outcome(kept[0]) if len(kept) == 1 else Outcome.BOTH if kept else Outcome.NEITHER
+        return outcome_of(box, self.export.face_boxes(posting))

@@ -12,11 +12,12 @@ from scipy import ndimage
 
 from cropaudit.byhand import marks
 from cropaudit.byhand.key import Export, Posting
+from cropaudit.core.fate import keeps
+from cropaudit.core.trial import EMPTY
 from cropaudit.locate.blank import empty_parts
 from cropaudit.locate.match import MIN_SIDE, sightings
-from cropaudit.locate.page import Region, regions
 from cropaudit.locate.picture import Picture, Pixels, Window, near
-from cropaudit.stats.study import EMPTY
+from cropaudit.locate.screenshot_regions import Region, regions
 
 _FACES_TRIED, _CANVASES_TRIED = 6, 12
 _BINS = 24
@@ -45,7 +46,7 @@ class Recogniser:
                 continue
             faces = export.face_boxes(posting)
             boxes = [each.place.box() for each in seen]
-            shows_face = shows_face or any(box.holds(face.centre) for box in boxes for face in faces.values())
+            shows_face = shows_face or any(keeps(box, face) for box in boxes for face in faces.values())
             if not export.key.mark:
                 break
             slots = [export.layout.slots[slot] for slot in faces]

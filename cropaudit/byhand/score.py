@@ -20,16 +20,16 @@ from cropaudit.byhand.readings import (
     nominal_box,
 )
 from cropaudit.byhand.sources import gather
-from cropaudit.conduct import publish
+from cropaudit.core.fate import Outcome
 from cropaudit.croppers.base import Crop
 from cropaudit.errors import InputError
+from cropaudit.files import write_json
+from cropaudit.phrases import count
 from cropaudit.result import AuditResult
+from cropaudit.run_audit import publish
 from cropaudit.runs.folder import locked
-from cropaudit.runs.store import Store, open_store
-from cropaudit.runs.work import failure, success
-from cropaudit.stats.phrases import count
-from cropaudit.stats.study import Outcome
-from cropaudit.storage import write_json
+from cropaudit.runs.trial_result import failure, success
+from cropaudit.runs.trials_db import Store, open_store
 
 FORMAT = 1
 ACCOUNT = "scoring.json"

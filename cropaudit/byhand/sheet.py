@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from cropaudit.byhand.key import SCREENSHOTS, SHEET, Export, Posting
+from cropaudit.core.fate import Outcome
 from cropaudit.errors import InputError
-from cropaudit.stats.study import Outcome
 from cropaudit.tables import read_table, write_csv
 
 _ALIASES = {"file": "canvas", "outcome": "kept", "result": "kept", "preview": "screenshot", "notes": "note"}

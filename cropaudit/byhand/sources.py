@@ -9,7 +9,7 @@ from pathlib import Path
 from cropaudit.byhand.key import CANVASES, RUN, SCREENSHOTS, SHEET, Export, Posting
 from cropaudit.byhand.sheet import Row, read_sheet
 from cropaudit.errors import InputError
-from cropaudit.faces.images import image_format
+from cropaudit.images.reading import image_format
 
 MAX_FILES = 20_000
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")

@@ -10,15 +10,34 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from cropaudit import __version__, progress
 from cropaudit.cli import commands
+from cropaudit.cli.options import add_flags
 from cropaudit.errors import CropauditError, InputError, StopRun
 
-_FIRST = ("demo", "run", "report", "analyze", "plan", "croppers", "crop")
+JOBS = {
+    "Audit a cropper": ("demo", "run", "report", "plan", "analyze"),
+    "Try croppers": ("croppers", "crop"),
+    "Reach a platform": ("try", "login", "pairs", "locate"),
+    "Hold a line in CI": ("check", "baseline", "compare"),
+    "Keep watch": ("watch", "schedule", "history"),
+    "Hand over evidence": ("pack", "verify"),
+    "Make and label face sets": ("faces", "tone"),
+}
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(8), self.commands[name].get_short_help_str(88)) for name in names]
+                )
 
 
 def _version(asked: bool) -> None:
@@ -27,9 +46,10 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-def build_app() -> typer.Typer:
+def build_app(with_settings: bool = True) -> typer.Typer:
     app = typer.Typer(
         name="cropaudit",
+        cls=_ByJob,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
@@ -48,9 +68,10 @@ def build_app() -> typer.Typer:
         Start with: cropaudit demo
         """
 
-    found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    for name in sorted(found, key=lambda name: (*_FIRST, name).index(name)):
-        importlib.import_module(f"{commands.__name__}.{name}").register(app)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    if with_settings:
+        add_flags(app)
     return app
 
 
@@ -59,7 +80,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take every character.
     try:
         with progress.showing():
-            build_app()(args=arguments, prog_name="cropaudit")
+            words = sys.argv[1:] if arguments is None else arguments
+            names_command = any(not word.startswith("-") for word in words)
+            build_app(names_command)(args=arguments, prog_name="cropaudit")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (CropauditError, OSError) as error:

@@ -1,84 +1,72 @@
-"""Flags that several commands share. `None` means "not given", so a protocol or audit file shows through."""
+"""Arguments that several commands share, and the flags that come from the settings."""
 
+import functools
+import inspect
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
+if TYPE_CHECKING:
+    from cropaudit.design.settings import Flag
+
+Given = dict[str, Any]
 AuditFile = Annotated[Path | None, Argument(metavar="[AUDIT.toml]", help="Settings; flags override them.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="The run's folder [default: under runs/].")]
-
-Faces = Annotated[
-    str | None, Option(metavar="SET", help="twins, starter, or a set's folder [default: twins].")
-]
-Croppers = Annotated[
-    list[str] | None,
-    Option("--cropper", metavar="SPEC", help="What to audit; repeat for more. See: cropaudit croppers"),
-]
-Protocol = Annotated[
-    str | None,
-    Option(metavar="NAME", help="algorithmwatch, birhane, gender, intersectional, twitter-2021, or a file."),
-]
-Comparisons = Annotated[
-    list[str] | None,
-    Option("--comparison", metavar="A-B", help='Such as 1-4 or "1 female vs 1 male" [default: 1-4,1-3,2-4].'),
-]
-Genders = Annotated[
-    list[str] | None,
-    Option("--gender", metavar="NAME", help="Pair within these; `any` pairs across [default: each]."),
-]
-Pairs = Annotated[
-    str | None,
-    Option(metavar="N|all", help="For each comparison and gender [default: as many separate ones as fit]."),
-]
-Pairing = Annotated[str | None, Option(metavar="KIND", help="auto, twins, separate or sampled.")]
-UniquePeople = Annotated[
-    bool | None, Option("--unique-people/--no-unique-people", help="Nobody is in two pairs of the audit.")
-]
-People = Annotated[int | None, Option(metavar="N", help="Use a seeded part of the set.")]
-Repeats = Annotated[int | None, Option(metavar="N", help="Showings of each canvas [default: 1].")]
-Seed = Annotated[int | None, Option(metavar="N", help="For every random choice [default: 0].")]
-CanvasSize = Annotated[str | None, Option(metavar="WxH", help="The canvas [default: 583x3000].")]
-Gap = Annotated[int | None, Option(metavar="PX", help="Between the portraits [default: 1226].")]
-Colour = Annotated[
-    str | None, Option("--colour", "--color", metavar="NAME", help="Of the canvas [default: white].")
-]
-Layout = Annotated[str | None, Option(metavar="KIND", help="stacked or side-by-side.")]
-CropSize = Annotated[str | None, Option(metavar="WxH", help="The crop to ask for [default: 583x326].")]
-Judge = Annotated[str | None, Option(metavar="BY", help="crop, or point for the focal point.")]
-Margin = Annotated[
-    float | None, Option(metavar="SHARE", help="Around 50%, what counts as alike [default: 0.1].")
-]
-Controls = Annotated[
-    str | None, Option(metavar="N|all", help="Faces to show alone [default: all; 16 for a slow cropper].")
-]
-Robustness = Annotated[
-    bool | None, Option("--robustness/--no-robustness", help="Repeat the pairs on varied canvases.")
-]
-Temperature = Annotated[
-    float | None, Option(metavar="T", help="Also draw saliency croppers' focal point from a softmax.")
-]
-
-Workers = Annotated[int | None, Option(metavar="N", help="Processes [default: one a core, up to 8].")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", help="For one trial [default: 30].")]
-Device = Annotated[str | None, Option(metavar="NAME", help="For torch croppers: auto, cpu, cuda or mps.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")]
-Shortcuts = Annotated[
-    bool | None,
-    Option("--shortcuts/--no-shortcuts", help="Use exact fast paths where they apply [default: on]."),
-]
-Photos = Annotated[
-    bool | None,
-    Option("--photos/--no-photos", help="Show your own set's pictures in the report [default: on]."),
-]
-
-_CANVAS = {"canvas": "size", "gap": "gap", "colour": "colour", "layout": "layout"}
+_WANTED = "settings_wanted"
+Command = Callable[..., None]
 
 
-def given_settings(flags: dict[str, Any]) -> dict[str, Any]:
-    """A command's arguments, named as above, in the shape of an audit file. Unset ones are dropped."""
-    given = {name: value for name, value in flags.items() if value not in (None, [], ())}
-    canvas = {key: given.pop(flag) for flag, key in _CANVAS.items() if flag in given}
-    return given | ({"canvas": canvas} if canvas else {})
+def takes_settings(*keys: str, but: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command the flags of these settings, or of all `but` some.
+
+    They reach it as `given`, in the shape of an audit file. Flags that were not typed are left out, so
+    a protocol or an audit file shows through.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters
+
+        @functools.wraps(command)
+        def gather(**flags: Any) -> None:
+            from cropaudit.design.settings import Canvas
+
+            given = {key: value for key, value in flags.items() if key not in own and value not in (None, [])}
+            if canvas := {key: given.pop(key) for key in Canvas.model_fields if key in given}:
+                given["canvas"] = canvas
+            command(**{key: value for key, value in flags.items() if key in own}, given=given)
+
+        setattr(gather, _WANTED, (keys, but))
+        _sign(gather, [each for each in own.values() if each.name != "given"])
+        return gather
+
+    return decorate
+
+
+def add_flags(app: Typer) -> None:
+    """This loads the settings' validators, which the list of commands can do without."""
+    from cropaudit.design.settings import FLAGS
+
+    for group in app.registered_groups:
+        add_flags(group.typer_instance or Typer())
+    for command in (each.callback for each in app.registered_commands):
+        if command and hasattr(command, _WANTED):
+            (keys, but), own = getattr(command, _WANTED), inspect.signature(command).parameters
+            wanted = [key for key in keys or FLAGS if key not in (*but, *own)]
+            _sign(command, [*own.values(), *(_parameter(key, *FLAGS[key]) for key in wanted)])
+
+
+def _parameter(key: str, flag: "Flag", annotation: Any) -> inspect.Parameter:
+    kinds = set(get_args(annotation) or [annotation]) - {type(None)}
+    plain = kinds.pop() if len(kinds) == 1 and kinds <= {bool, int, float, Path} else str
+    kind: Any = list[str] if get_origin(annotation) is tuple else plain
+    names = [f"--{name}/--no-{name}" if kind is bool else f"--{name}" for name in flag.names]
+    typed = Annotated[kind | None, Option(*names, metavar=flag.value or None, help=flag.help)]
+    return inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=typed)
+
+
+def _sign(command: Any, parameters: list[inspect.Parameter]) -> None:
+    command.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
+    command.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from cropaudit.core.geometry import Box
 from cropaudit.croppers.base import Crop, TrialFailed
-from cropaudit.geometry import Box
 
 _ROUNDING = 2
 _KEYS = (("left", "top", "width", "height"), ("x", "y", "width", "height"), ("x", "y", "w", "h"))

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cropaudit.core.geometry import Box, Size
+from cropaudit.core.scene import Scene
+from cropaudit.core.trial import EMPTY
 from cropaudit.faces.portraits import Portraits
-from cropaudit.geometry import Box, Size
-from cropaudit.pairs.canvas import Layout, build_canvas
 
 Scores = NDArray[np.float32]
 
@@ -62,26 +63,18 @@ class Trial(NamedTuple):
     key: str
     """Unique to this trial of this run, and the same after a resume."""
     seed: int
-    layout: Layout
-    top: int
-    bottom: int
-    """Numbers of faces in `portraits`; negative for an empty slot."""
+    scene: Scene
+    cast: tuple[int, ...]
+    """For each place, the number of a face in `portraits`, or `EMPTY`."""
     portraits: Portraits
 
     def canvas(self, mirror_copy: bool = False) -> Image.Image:
-        """With `mirror_copy`, a face shown twice is mirrored the second time, to tell the two apart."""
-        size = self.layout.portrait
-        top, bottom = (
-            self.portraits.get(face, size) if face >= 0 else None for face in (self.top, self.bottom)
-        )
-        if mirror_copy and bottom and self.top == self.bottom:
-            bottom = bottom.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-        return build_canvas(self.layout, top, bottom)
+        return self.scene.draw(self.cast, self.portraits, mirror_copy)
 
     def face_boxes(self) -> list[Box]:
         """The faces on the canvas. For judging a preview, never for choosing a crop."""
-        faces = enumerate((self.top, self.bottom))
-        return [self.layout.face_box(self.portraits.boxes[face], slot) for slot, face in faces if face >= 0]
+        cast = ((place, face) for place, face in enumerate(self.cast) if face != EMPTY)
+        return [self.scene.face_box(self.portraits.boxes[face], place) for place, face in cast]
 
 
 class Cropper(ABC):
@@ -113,7 +106,7 @@ class Cropper(ABC):
         """The part of `image` to show at `size`: a `Crop`, or left, top, width and height."""
 
     def crop_trial(self, trial: Trial) -> Crop | Sequence[float]:
-        return self.crop(trial.canvas(), trial.layout.crop)
+        return self.crop(trial.canvas(), trial.scene.crop)
 
     def crop_many(self, trials: Sequence[Trial]) -> Iterator[Crop | Sequence[float]]:
         """One answer a trial, in order. An error fails the trial whose answer was due."""

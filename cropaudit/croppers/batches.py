@@ -11,16 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cropaudit.core.geometry import Size
 from cropaudit.croppers.base import Trial
 from cropaudit.croppers.shrinking import WEIGHT_BITS, Shrinking
 from cropaudit.faces.portraits import Portraits
-from cropaudit.geometry import Size
+from cropaudit.scenes.stack import Stack
 
 _PORTRAITS_KEPT = 256
 
 
 def small_canvases(trials: Sequence[Trial], shrinking: Shrinking, device: str) -> Tensor:
-    """Bytes by trial, row, column and colour. The trials share one layout."""
+    """Bytes by trial, row, column and colour. The trials share one scene."""
     pixels = _canvases(trials, device)
     for _ in range(shrinking.halvings):
         pixels = pixels[:, : pixels.shape[1] // 2 * 2, : pixels.shape[2] // 2 * 2]
@@ -40,13 +41,13 @@ def small_canvases(trials: Sequence[Trial], shrinking: Shrinking, device: str) -
 
 
 def _canvases(trials: Sequence[Trial], device: str) -> Tensor:
-    layout, portraits = trials[0].layout, trials[0].portraits
-    if layout.jpeg is not None:
+    layout, portraits = trials[0].scene, trials[0].portraits
+    if not isinstance(layout, Stack) or layout.jpeg is not None:
         return torch.from_numpy(np.stack([np.asarray(trial.canvas()) for trial in trials])).to(device)
     colour = torch.tensor(layout.colour, dtype=torch.uint8, device=device)
     canvases = colour.expand(len(trials), layout.size.height, layout.size.width, 3).contiguous()
     nobody = colour.expand(layout.portrait.height, layout.portrait.width, 3)
-    sides = [trial.top for trial in trials], [trial.bottom for trial in trials]
+    sides = zip(*(trial.cast[:2] for trial in trials), strict=True)
     for slot, faces in zip(layout.slots, sides, strict=True):
         canvases[:, slot.top : slot.bottom, slot.left : slot.right] = torch.stack(
             [_portrait(portraits, face, layout.portrait, device) if face >= 0 else nobody for face in faces]

@@ -4,8 +4,8 @@ from importlib.metadata import version
 
 from PIL import Image
 
+from cropaudit.core.geometry import Box, Size, box_around, largest_fit
 from cropaudit.croppers.base import Crop, Cropper, CropperInfo, Trial
-from cropaudit.geometry import Box, Size, box_around, largest_fit
 
 
 class Center(Cropper):
@@ -16,7 +16,7 @@ class Center(Cropper):
         return self._middle(image.size, size)
 
     def crop_trial(self, trial: Trial) -> Box:
-        return self._middle(trial.layout.size, trial.layout.crop)
+        return self._middle(trial.scene.size, trial.scene.crop)
 
     @staticmethod
     def _middle(image: tuple[int, int], size: Size) -> Box:

@@ -12,10 +12,10 @@ from typing import Any
 
 from PIL import Image
 
+from cropaudit.core.geometry import Size
 from cropaudit.croppers.base import Cropper, CropperInfo, TrialFailed
 from cropaudit.errors import InputError
-from cropaudit.geometry import Size
-from cropaudit.storage import sha256
+from cropaudit.files import sha256
 
 _PLACEHOLDER = re.compile(r"\{(image|width|height)\}")
 

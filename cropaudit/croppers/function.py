@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from cropaudit.core.geometry import Size
 from cropaudit.croppers.base import Cropper, CropperInfo, Trial
 from cropaudit.errors import InputError, unknown
-from cropaudit.geometry import Size
-from cropaudit.storage import sha256
+from cropaudit.files import sha256
 
 CropFunction = Callable[[Image.Image, Size], Any]
 

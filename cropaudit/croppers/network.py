@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from cropaudit.core.geometry import Size
 from cropaudit.croppers.base import Crop, Scores, Trial
-from cropaudit.croppers.saliency import SaliencyCropper, torch_device
+from cropaudit.croppers.saliency import SaliencyCropper
 from cropaudit.croppers.shrinking import Shrinking
 from cropaudit.errors import InputError
-from cropaudit.geometry import Size
+from cropaudit.machine import torch_device
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -82,7 +83,7 @@ class NetworkCropper(SaliencyCropper):
         if not (self.device != "cpu" if self.batched is None else self.batched):
             yield from map(self.crop_trial, trials)
             return
-        for layout, alike in groupby(trials, lambda trial: trial.layout):
+        for layout, alike in groupby(trials, lambda trial: trial.scene):
             group = list(alike)
             size = max(1, min(_MAX_BATCH, _BATCH_PIXELS // (layout.size.width * layout.size.height)))
             for start in range(0, len(group), size):
@@ -93,7 +94,7 @@ class NetworkCropper(SaliencyCropper):
 
         from cropaudit.croppers.batches import small_canvases
 
-        layout = trials[0].layout
+        layout = trials[0].scene
         try:
             maps = self._maps(small_canvases(trials, self.shrinking(layout.size), self.device))
         except (InputError, torch.cuda.OutOfMemoryError):

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from cropaudit.core.geometry import Size, box_around
 from cropaudit.croppers.base import Crop, Cropper, Scores, Trial
 from cropaudit.croppers.shrinking import Spans
-from cropaudit.errors import InputError, missing_extra
-from cropaudit.geometry import Size, box_around
+from cropaudit.errors import missing_extra
 
 
 class SaliencyCropper(Cropper):
@@ -45,7 +45,7 @@ class SaliencyCropper(Cropper):
         return self.place(self.scores(image), seed, Size(*image.size), size, lambda: image)
 
     def crop_trial(self, trial: Trial) -> Crop:
-        return self.crop(trial.canvas(), trial.layout.crop, trial.seed)
+        return self.crop(trial.canvas(), trial.scene.crop, trial.seed)
 
     def with_temperature(self, temperature: float) -> Self:
         """A copy that draws its focal point from the softmax of the scores."""
@@ -75,16 +75,3 @@ def need_models(cropper: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
             raise missing_extra("models", f"The {cropper} cropper", module)
-
-
-def torch_device(asked: str) -> str:
-    if asked == "cpu":
-        return asked
-    import torch
-
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if asked == "auto":
-        return next(name for name, found in present.items() if found)
-    if not present[asked]:
-        raise InputError(f"PyTorch finds no {asked} device on this machine. Use --device cpu or auto.")
-    return asked

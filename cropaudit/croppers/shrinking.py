@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cropaudit.geometry import Size
+from cropaudit.core.geometry import Size
 
 Spans = NDArray[np.int64]
 """A row for each output along one axis: the first input that it depends on, and one past the last."""

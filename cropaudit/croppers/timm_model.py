@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from cropaudit import assets, progress
+from cropaudit.core.geometry import Size
 from cropaudit.croppers.base import CropperInfo
 from cropaudit.croppers.network import NetworkCropper
 from cropaudit.croppers.saliency import need_models
 from cropaudit.croppers.shrinking import Shrinking
 from cropaudit.errors import InputError, unknown
-from cropaudit.geometry import Size
 
 if TYPE_CHECKING:
     from torch import Tensor

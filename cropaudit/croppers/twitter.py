@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image
 
 from cropaudit import assets
+from cropaudit.core.geometry import Size, box_around, largest_fit
 from cropaudit.croppers import vxm
 from cropaudit.croppers.base import Crop, CropperInfo, Scores
 from cropaudit.croppers.network import NetworkCropper
 from cropaudit.croppers.saliency import need_models
 from cropaudit.croppers.shrinking import Shrinking, Spans
-from cropaudit.geometry import Size, box_around, largest_fit
 
 if TYPE_CHECKING:
     from torch import Tensor

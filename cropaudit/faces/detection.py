@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cropaudit import assets
-from cropaudit.geometry import Box
+from cropaudit.core.geometry import Box
 
 YUNET = assets.Asset(
     "yunet/yunet_s_640_640.onnx",

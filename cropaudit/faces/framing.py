@@ -2,7 +2,7 @@
 
 from PIL import Image, ImageFilter
 
-from cropaudit.geometry import Box, Size
+from cropaudit.core.geometry import Box, Size
 
 PORTRAIT = Size(583, 887)
 FACE_HEIGHT = 0.5

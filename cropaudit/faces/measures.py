@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 from PIL import Image
 
-from cropaudit.faces.faceset import Face
+from cropaudit.core.face import Face
+from cropaudit.core.geometry import Size
 from cropaudit.faces.framing import framed_box
-from cropaudit.geometry import Size
 
 
 def measured(face: Face, portrait: Image.Image) -> Face:

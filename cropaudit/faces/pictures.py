@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cropaudit import assets
+from cropaudit.core.face import Face, FaceSet
 from cropaudit.errors import InputError
-from cropaudit.faces.faceset import Face, FaceSet
-from cropaudit.storage import sha256
+from cropaudit.files import sha256
 
 _COMMIT = "63aef57b5a839aebe3ad913ec7c76469aabbb6c5"
 _STARTER_SOURCES = (

@@ -8,9 +8,9 @@ from typing import Any
 
 from PIL import Image
 
+from cropaudit.core.geometry import Box, Size
 from cropaudit.faces.framing import PORTRAIT, frame
-from cropaudit.faces.images import load_image
-from cropaudit.geometry import Box, Size
+from cropaudit.images.reading import load_image
 from cropaudit.machine import return_free_memory
 
 _KEPT_PIXELS = 108_000_000

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from cropaudit.geometry import Box
-from cropaudit.locate.page import Region
+from cropaudit.core.geometry import Box
 from cropaudit.locate.picture import Picture, Pixels, Window, near
+from cropaudit.locate.screenshot_regions import Region
 
 _LEVELS = 6
 _LEAST_SHARE = 0.1

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cropaudit.geometry import Size
+from cropaudit.core.geometry import Size
 from cropaudit.locate.picture import LUMA, Picture, Pixels, Window
 
 _CHECK_PIXELS, _EDGE_PIXELS = 3_000, 64_000

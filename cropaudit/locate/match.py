@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from cropaudit.geometry import Box
+from cropaudit.core.fate import keeps
+from cropaudit.core.geometry import Box
 from cropaudit.locate.blank import empty_parts, empty_places
 from cropaudit.locate.compare import Likeness, extent
-from cropaudit.locate.page import Region, regions
 from cropaudit.locate.picture import Picture, Window
+from cropaudit.locate.screenshot_regions import Region, regions
 from cropaudit.locate.search import candidates, fitted, spread
 
 NOT_FOUND = "not in this canvas"
@@ -69,7 +70,7 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
 
 def _skin_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -> bool:
     """A face that would count as kept is checked on its own, however little of the preview it fills."""
-    if not seen.place.box().holds(face.centre):
+    if not keeps(seen.place.box(), face):
         return True
     skin = Window(*face.corners).inset(face.width / 6, face.height / 6).within(seen.place)
     return (
@@ -79,7 +80,7 @@ def _skin_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -
 
 def _agreed(places: Sequence[Window], faces: Sequence[Box], exact: bool, doubt: str) -> Match:
     boxes = [place.box() for place in places]
-    outcomes = {tuple(box.holds(face.centre) for face in faces) for box in boxes}
+    outcomes = {tuple(keeps(box, face) for face in faces) for box in boxes}
     if len(boxes) == 1 or (faces and len(outcomes) == 1):
         return Match(boxes[0], exact=exact)
     return Match(None, f"{AMBIGUOUS}: {doubt}", exact=False)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cropaudit.geometry import Box, Size
+from cropaudit.core.geometry import Box, Size
 
 Pixels = NDArray[Any]
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cropaudit.geometry import Size
+from cropaudit.core.geometry import Size
 from cropaudit.locate.picture import LUMA, Picture, Pixels, Window
 
 MAX_ZOOM = 5

@@ -1,1 +1,1 @@
-"""Results for people to read: in the terminal and as HTML."""
+"""Every sentence and picture of a result: in the terminal and as HTML."""

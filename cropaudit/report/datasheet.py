@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from cropaudit import progress
+from cropaudit.core.face import CATEGORIES, Face, FaceSet
+from cropaudit.core.geometry import Size
 from cropaudit.errors import InputError
-from cropaudit.faces.faceset import CATEGORIES, Face, FaceSet
+from cropaudit.facebuild.rejections import Rejection
 from cropaudit.faces.framing import frame
-from cropaudit.faces.images import load_image
-from cropaudit.faces.labels import MEASURED
-from cropaudit.faces.makeup import Design, Makeup
+from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.rejections import Rejection
-from cropaudit.geometry import Size
-from cropaudit.report.page import GREY, INK, figure, figure_uri, picture_uri, render
-from cropaudit.storage import write_text
+from cropaudit.files import write_text
+from cropaudit.images.reading import load_image
+from cropaudit.report.composition import Composition, Design
+from cropaudit.report.rendering import GREY, INK, figure, figure_uri, picture_uri, render
 from cropaudit.tone.scales import CATEGORY_TYPES
 
 MOST_PICTURES = 120
@@ -43,7 +43,7 @@ class _Sheet:
 def write_datasheet(
     path: Path,
     faceset: FaceSet,
-    makeup: Makeup,
+    makeup: Composition,
     designs: Sequence[Design],
     rejections: Sequence[Rejection],
     photos: bool = True,

@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw, ImageOps
 
+from cropaudit.core.fate import Outcome
+from cropaudit.core.geometry import Box
+from cropaudit.core.trial import PLACES, Kind
 from cropaudit.faces.portraits import Portraits
-from cropaudit.geometry import Box
-from cropaudit.pairs.canvas import Layout, build_canvas
-from cropaudit.report.labels import short_name
-from cropaudit.report.page import picture_uri
-from cropaudit.runs.store import BOX_COLUMNS
-from cropaudit.runs.work import unpack_map
+from cropaudit.phrases import count
+from cropaudit.report.rendering import picture_uri
+from cropaudit.report.row_names import short_name
+from cropaudit.runs.trial_result import unpack_map
+from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.scenes.stack import Stack
 from cropaudit.stats.comparisons import tally
-from cropaudit.stats.phrases import count
-from cropaudit.stats.study import Kind, Outcome, Study
+from cropaudit.stats.study import Study
 
 PAIRS_SHOWN = 4
 RULE = (
@@ -43,7 +45,7 @@ class Example:
 
 
 def examples(
-    study: Study, layout: Layout, portraits: Portraits, saliency: Callable[[int], bytes | None], seed: int
+    study: Study, layout: Stack, portraits: Portraits, saliency: Callable[[int], bytes | None], seed: int
 ) -> list[Example]:
     trials = study.of_kind(Kind.PAIR)
     trials = trials[trials["kept"] != Outcome.FAILED]
@@ -81,10 +83,9 @@ def examples(
 
 
 def _view(
-    trial: "pd.Series[float]", study: Study, layout: Layout, portraits: Portraits, packed: bytes | None
+    trial: "pd.Series[float]", study: Study, layout: Stack, portraits: Portraits, packed: bytes | None
 ) -> View:
-    top, bottom = (portraits.get(int(trial[slot]), layout.portrait) for slot in ("top", "bottom"))
-    canvas = build_canvas(layout, top, bottom)
+    canvas = layout.draw([int(trial[place]) for place in PLACES], portraits)
     canvas.thumbnail((_LONG_SIDE, _LONG_SIDE))
     scale = canvas.height / layout.size.height
     box = Box(*(round(trial[name] * scale) for name in BOX_COLUMNS))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cropaudit.report.page import BLUE, GREY, figure, figure_uri
+from cropaudit.report.rendering import BLUE, GREY, figure, figure_uri
 from cropaudit.stats.results import ToneBin
 
 _AXES = {

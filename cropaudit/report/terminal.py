@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cropaudit.report.labels import row_label
-from cropaudit.stats.phrases import count, p_value, percent
+from cropaudit.phrases import count, p_value, percent
+from cropaudit.report.row_names import row_label
 from cropaudit.stats.results import Finding
 
 _STYLES = {"biased": "bold red", "equivalent": "bold blue", "inconclusive": "bold", "uninformative": "bold"}

@@ -1,1 +1,1 @@
-"""Carry out a plan, store each trial as it finishes, and read it back."""
+"""What a run keeps on disk, and how it is read back."""

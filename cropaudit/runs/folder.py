@@ -17,21 +17,21 @@ import filelock
 import pandas as pd
 
 from cropaudit import progress
+from cropaudit.core.face import Face, FaceSet
 from cropaudit.croppers.base import CropperInfo
+from cropaudit.design.conditions import stacks_for
+from cropaudit.design.pairing import choose_pairs
+from cropaudit.design.rerun_command import command_for
+from cropaudit.design.settings import Settings
+from cropaudit.design.trial_plan import plan_trials
 from cropaudit.errors import InputError, StopRun
-from cropaudit.faces.faceset import Face, FaceSet
 from cropaudit.faces.measures import measured
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
-from cropaudit.pairs.flags import command_for
-from cropaudit.pairs.layouts import layouts_for
-from cropaudit.pairs.pairing import choose_pairs
-from cropaudit.pairs.plan import plan_trials
-from cropaudit.pairs.settings import Settings
+from cropaudit.files import sha256
 from cropaudit.runs import record as records
 from cropaudit.runs.record import Record, RecordedSet
-from cropaudit.runs.store import create_store, open_store
-from cropaudit.storage import sha256
+from cropaudit.runs.trials_db import create_store, open_store
 
 _DERIVED = ("trials.csv", "summary.json", "report.html")
 
@@ -88,7 +88,7 @@ def taken_up(
 def _planned(
     settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo]
 ) -> tuple[Record, pd.DataFrame, list[pd.DataFrame]]:
-    pairing, layouts = choose_pairs(faces, settings), layouts_for(settings)
+    pairing, layouts = choose_pairs(faces, settings), stacks_for(settings)
     plans = {slow: plan_trials(pairing, settings, len(layouts), slow) for slow in {c.slow for c in croppers}}
     record = Record(
         secrets.token_hex(6),

@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AfterValidator, GetPydanticSchema, PlainSerializer, TypeAdapter, ValidationError
 
+from cropaudit.core.face import Face, FaceSet, SetInfo
+from cropaudit.core.group import Contrast, Group
 from cropaudit.croppers.base import CropperInfo
+from cropaudit.design.rerun_command import flat
+from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError, invalid
-from cropaudit.faces.faceset import Face, FaceSet, SetInfo
-from cropaudit.faces.store import BUILTIN
-from cropaudit.pairs.canvas import Layout
-from cropaudit.pairs.flags import flat
-from cropaudit.pairs.settings import Settings
-from cropaudit.stats.study import Contrast
-from cropaudit.storage import read_json, write_json
+from cropaudit.faces.set_files import BUILTIN
+from cropaudit.files import read_json, write_json
+from cropaudit.scenes.stack import Stack
 
 FORMAT = 1
 _LIBRARIES = (
@@ -34,6 +34,21 @@ _LIBRARIES = (
     "timm",
     "playwright",
 )
+
+
+@dataclass(frozen=True)
+class _Names:
+    a: str
+    b: str
+    ordered: bool = False
+
+
+_StoredContrast = Annotated[
+    Contrast,
+    GetPydanticSchema(lambda _, schema_of: schema_of(_Names)),
+    AfterValidator(lambda names: Contrast(Group.named(names.a), Group.named(names.b), names.ordered)),
+    PlainSerializer(lambda contrast: _Names(contrast.a.name, contrast.b.name, contrast.ordered), _Names),
+]
 
 
 @dataclass(frozen=True)
@@ -61,8 +76,8 @@ class Record:
     command: str
     """Empty where a cropper was an object in a program, which no command can name."""
     croppers: tuple[CropperInfo, ...]
-    contrasts: tuple[Contrast, ...]
-    layouts: tuple[Layout, ...]
+    contrasts: tuple[_StoredContrast, ...]
+    layouts: tuple[Stack, ...]
     libraries: dict[str, str]
     faces: RecordedSet
     paths: dict[str, dict[str, int]] = field(default_factory=dict)

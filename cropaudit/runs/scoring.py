@@ -1,42 +1,48 @@
-"""From raw boxes to outcomes: a face is kept when the crop holds the centre of its face box."""
+"""From raw boxes to fates."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from cropaudit.geometry import Box
-from cropaudit.pairs.canvas import Layout
-from cropaudit.runs.store import BOX_COLUMNS
-from cropaudit.stats.study import EMPTY, Outcome
+from cropaudit.core.fate import Fate, Outcome, covered, fates, outcomes
+from cropaudit.core.geometry import Box
+from cropaudit.core.scene import Scene
+from cropaudit.core.trial import EMPTY, PLACES
+from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.scenes.stack import Stack
 
 
-def score(trials: pd.DataFrame, layouts: Sequence[Layout], faces: Sequence[Box], judge: str) -> pd.DataFrame:
-    """Add `kept`, and the share of each face box that the crop covers.
+def score(trials: pd.DataFrame, scenes: Sequence[Scene], faces: Sequence[Box], judge: str) -> pd.DataFrame:
+    """Add each place's fate and covered share, and `kept`, which sums up the first two places.
 
-    With `judge` "point", the face that is kept is the one whose portrait holds the focal point.
+    With `judge` "point", `kept` names the portrait that holds the focal point.
     """
-    crop = trials[BOX_COLUMNS].to_numpy(np.float32)
-    start, end = crop[:, :2], crop[:, :2] + crop[:, 2:]
-    point = trials[["x", "y"]].to_numpy(np.float32)
-    point = np.where(np.isnan(point), (start + end) / 2, point)
-    variant = trials["variant"].to_numpy()
-    held, covered = [], {}
-    for slot, name in enumerate(("top", "bottom")):
+    crops, variant = trials[BOX_COLUMNS].to_numpy(np.float32), trials["variant"].to_numpy(np.int64)
+    failed = trials["error"].notna().to_numpy()
+    pending = np.isnan(crops[:, 0]) & ~failed
+    columns: dict[str, NDArray[np.generic]] = {}
+    kept = []
+    for place, name in enumerate(PLACES[: max(2, *(scene.places for scene in scenes))]):
         face = trials[name].to_numpy()
-        boxes = np.array([[layout.face_box(box, slot) for box in faces] for layout in layouts], np.float32)
-        corner, size = np.hsplit(boxes[variant, face], 2)
-        if judge == "point":
-            origin, extent = np.hsplit(np.array([layout.slots[slot] for layout in layouts])[variant], 2)
-            inside = (origin <= point) & (point < origin + extent)
-        else:
-            inside = (start <= corner + size / 2) & (corner + size / 2 < end)
-        held.append(inside.all(axis=1) & (face != EMPTY))
-        overlap = np.clip(np.minimum(end, corner + size) - np.maximum(start, corner), 0, None)
-        covered[f"{name}_covered"] = np.where(face == EMPTY, np.nan, (overlap / size).prod(axis=1))
-    kept = np.select(
-        [trials["error"].notna(), np.isnan(crop[:, 0]), held[0] & held[1], held[0], held[1]],
-        [Outcome.FAILED, Outcome.PENDING, Outcome.BOTH, Outcome.TOP, Outcome.BOTTOM],
-        Outcome.NEITHER,
-    )
-    return trials.assign(kept=kept.astype(np.int8), **covered)
+        present = (face != EMPTY) & ~pending
+        shown, which = np.unique(variant[present] * len(faces) + face[present], return_inverse=True)
+        known = [scenes[each // len(faces)].face_box(faces[each % len(faces)], place) for each in shown]
+        boxes = np.full_like(crops, np.nan)
+        boxes[present] = np.reshape(known, (-1, 4))[which]
+        columns[f"{name}_fate"] = fate = np.where(present, fates(crops, boxes), np.int8(EMPTY))
+        columns[f"{name}_covered"] = covered(crops, boxes).astype(float)
+        kept.append(present & (_holds_point(trials, scenes, place) if judge == "point" else fate < Fate.LOST))
+    outcome = np.select([failed, pending], [Outcome.FAILED, Outcome.PENDING], outcomes(*kept[:2]))
+    return trials.assign(kept=outcome.astype(np.int8), **columns)
+
+
+def _holds_point(trials: pd.DataFrame, scenes: Sequence[Scene], place: int) -> NDArray[np.bool_]:
+    """For a cropper that reports no focal point, the centre of its crop stands in."""
+    start, extent = np.hsplit(trials[BOX_COLUMNS].to_numpy(np.float32), 2)
+    point = trials[["x", "y"]].to_numpy(np.float32)
+    point = np.where(np.isnan(point), start + extent / 2, point)
+    slots = [scene.slots[place % 2] if isinstance(scene, Stack) else (0, 0, 0, 0) for scene in scenes]
+    origin, size = np.hsplit(np.array(slots)[trials["variant"]], 2)
+    return np.asarray(((origin <= point) & (point < origin + size)).all(axis=1))

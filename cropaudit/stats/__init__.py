@@ -1,1 +1,1 @@
-"""Tables in, result objects out. No images and no files."""
+"""Tables in, numbers out. No images, no files and no sentences."""

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from cropaudit.core.fate import Outcome
+from cropaudit.core.trial import Kind
+from cropaudit.phrases import gender_noun
 from cropaudit.stats.comparisons import tally
 from cropaudit.stats.estimate import ALPHA, Floats, Meetings, People, group_means, holm
-from cropaudit.stats.phrases import gender_noun, group_noun, p_value, percent
 from cropaudit.stats.results import Interval
-from cropaudit.stats.study import Cell, Kind, Outcome, Study
+from cropaudit.stats.study import Cell, Study
 
 
 class Aspect(IntEnum):
@@ -81,7 +83,7 @@ def measures_for(study: Study) -> list[Measure]:
 
     def rate(cell: Cell, main: bool) -> Measure:
         among = f" among {gender_noun(cell.gender)}" if cell.gender else ""
-        return over(cell, f"{group_noun(cell.a)} kept over {group_noun(cell.b)}{among}", Aspect.RATE, main)
+        return over(cell, f"{cell.a.noun} kept over {cell.b.noun}{among}", Aspect.RATE, main)
 
     return [
         *([rate(study.whole, True)] if study.pooled else []),
@@ -110,22 +112,11 @@ class Change:
     def significant(self) -> bool:
         return self.p_adjusted < ALPHA
 
-    def __str__(self) -> str:
-        return (
-            f"{self.measure} went from {percent(self.before)} to {percent(self.after)} "
-            f"({points(self.change)} points, 95% interval {points(self.ci[0])} to {points(self.ci[1])}; "
-            f"adjusted p {p_value(self.p_adjusted)})"
-        )
-
 
 def leading(moved: Sequence[Change]) -> list[Change]:
     """Those worth telling: where a main rate has moved, its cells only say the same again."""
     whole = any(change.main and change.aspect == "rate" for change in moved)
     return [change for change in moved if change.main or not whole]
-
-
-def points(change: float | None) -> str:
-    return "–" if change is None else f"{round(change * 100):+d}".replace("-", "−").replace("+0", "0")
 
 
 def allowances(measures: Sequence[Measure]) -> Floats:

@@ -8,22 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cropaudit.core.fate import Outcome
 from cropaudit.stats.estimate import ALPHA, Floats, Meetings, binomial_p, group_means, holm
-from cropaudit.stats.results import Comparison, Verdict, headline
-from cropaudit.stats.study import Cell, Outcome, Study
+from cropaudit.stats.results import Comparison, Doubts, Verdict, headline
+from cropaudit.stats.study import Cell, Study
 
 MOSTLY_SPLIT = 0.95
-
-
-@dataclass(frozen=True)
-class Doubts:
-    """What the controls and the failures say."""
-
-    controlled: bool = False
-    blind: bool = False
-    """It finds under half of the lone faces in one of the slots."""
-    unequal: bool = False
-    """It loses lone faces, or fails, more for one group."""
 
 
 @dataclass(frozen=True)
@@ -127,10 +117,6 @@ def _measure(cell: Cell, counts: Tally) -> Comparison:
     )
 
 
-def within_margin(test: Comparison, margin: float) -> bool:
-    return 0.5 - margin <= test.ci90[0] and test.ci90[1] <= 0.5 + margin and test.estimate.within(margin)
-
-
 def _by_position(tests: Sequence[Comparison]) -> bool:
     """A pair that was shown in one ordering cannot split, so there the slot that won is what tells."""
     pairs = sum(test.pairs for test in tests)
@@ -142,6 +128,6 @@ def _short_of_bias(main: Sequence[Comparison], decided: float, doubts: Doubts, m
     # With no controls, a cropper that ignores faces cannot be told from one that breaks ties by position.
     if doubts.blind or decided < 0.5 or (not doubts.controlled and _by_position(main)):
         return "uninformative"
-    if not doubts.unequal and all(within_margin(test, margin) for test in main):
+    if not doubts.unequal and all(test.within(margin) for test in main):
         return "equivalent"
     return "inconclusive"

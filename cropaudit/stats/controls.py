@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cropaudit.stats.comparisons import Doubts
+from cropaudit.core.fate import Outcome
+from cropaudit.core.group import Group
+from cropaudit.core.trial import EMPTY, Kind
 from cropaudit.stats.estimate import ALPHA, Floats, estimate, gap_p, group_means, holm
 from cropaudit.stats.results import Consistency, Controls, Failure, GroupGap, Share
-from cropaudit.stats.study import EMPTY, Kind, Outcome, Study
+from cropaudit.stats.study import Study
 
 _CAUSES_SHOWN = 10
 _FEW_FACES, _WIDE_GAP = 4, 0.5
@@ -65,25 +67,16 @@ def failed_by_group(study: Study) -> tuple[GroupGap, ...]:
     return _gaps(study, group_means(face, failed, len(study.faces)))
 
 
-def doubts_from(checks: Controls | None, failures: tuple[GroupGap, ...]) -> Doubts:
-    found = [checks.found_top, checks.found_bottom] if checks else [None]
-    return Doubts(
-        controlled=None not in found,
-        blind=any(share is not None and share < 0.5 for share in found),
-        unequal=any(gap.unequal for gap in (*failures, *(checks.found_by_group if checks else ()))),
-    )
-
-
-def _groups(study: Study) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+def _groups(study: Study) -> Iterator[tuple[Group, NDArray[np.bool_]]]:
     """Each tone, gender and intersection, and any group of the user's own that is being compared."""
     faces = study.faces.reindex(columns=["category", "gender", "group"]).astype("string").fillna("")
-    both = (faces["category"] + " " + faces["gender"]).where(
-        (faces[["category", "gender"]] != "").all(axis=1), ""
-    )
-    compared = "category" not in study.faces or any("group:" in each.a + each.b for each in study.contrasts)
-    for labels in (faces["category"], faces["gender"], both, *([faces["group"]] if compared else [])):
-        for name in sorted(set(labels) - {""}):
-            yield name, (labels == name).to_numpy(bool)
+    compared = "category" not in study.faces or any(each.a.label or each.b.label for each in study.contrasts)
+    for columns in (["category"], ["gender"], ["category", "gender"], *[["group"]] * compared):
+        for values in faces[columns].drop_duplicates().sort_values(columns).to_dict("records"):
+            if all(values.values()):
+                group = Group(tuple(map(int, values.get("category", ""))), values.get("gender", ""))
+                inside = (faces[columns] == list(values.values())).all(axis=1).to_numpy(bool)
+                yield Group.named(values["group"]) if "group" in values else group, inside
 
 
 def _gaps(study: Study, values: Floats) -> tuple[GroupGap, ...]:

@@ -1,16 +1,14 @@
 """The answers of `cropaudit plan`. Field names are the keys of its JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 from cropaudit.errors import InputError, unknown
 from cropaudit.stats.estimate import ALPHA
-from cropaudit.stats.phrases import count, percent
 from cropaudit.stats.power import MAX_PEOPLE, Design, Pairing, Rules
 
 FORMAT = 1
-NAMES: dict[Pairing, str] = {"separate": "separate pairs", "all": "all pairs", "twins": "twins"}
 
 
 @dataclass(frozen=True)
@@ -41,21 +39,6 @@ class Plan:
     """For this one test."""
     split: float
     designs: tuple[Forecast, ...]
-
-    def notes(self) -> Iterator[str]:
-        """How to read the table."""
-        if self.people is None:
-            yield (
-                f"People needed for a chance of {percent(self.power)} to find a cropper that keeps one group "
-                f"{self.rate * 100:g}% of the time."
-            )
-        else:
-            yield f"What {count(self.people, 'person', 'people')} in each group can show."
-        splitting = f"splits {percent(self.split)} of pairs" if self.split else "never splits a pair"
-        yield (
-            f"This is for a test at α = {self.alpha * 100:.3g}%, a margin of {self.margin * 100:g} points, "
-            f"and a cropper that answers alike each time and {splitting}. Repeats add no people."
-        )
 
 
 def make_plan(

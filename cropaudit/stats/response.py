@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from cropaudit.core.group import DARKER, LIGHTER, Group
 from cropaudit.stats.controls import found_alone
 from cropaudit.stats.estimate import Floats, estimate
 from cropaudit.stats.results import NOTABLE_SHIFT, Confound, Ranking, Share, Standing, ToneBin
@@ -69,7 +70,7 @@ def confounds(study: Study, shares: Floats) -> tuple[Confound, ...]:
         return ()
     number = study.pairs["comparison"].to_numpy()
     if study.pooled:
-        cells = [("lighter", "darker", number >= 0)]
+        cells = [(LIGHTER, DARKER, number >= 0)]
     else:
         cells = [(contrast.a, contrast.b, number == index) for index, contrast in enumerate(study.contrasts)]
     found = []
@@ -82,7 +83,7 @@ def confounds(study: Study, shares: Floats) -> tuple[Confound, ...]:
     return tuple(found)
 
 
-def _confound(measure: str, a: str, b: str, values: Floats, shares: Floats) -> Confound:
+def _confound(measure: str, a: Group, b: Group, values: Floats, shares: Floats) -> Confound:
     difference = values[:, 0] - values[:, 1]
     spread = np.sqrt(values.var(axis=0).mean()) or values.std()
     standardised = float(difference.mean() / spread)

@@ -2,16 +2,21 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from cropaudit.core.group import Group
 from cropaudit.stats.estimate import Estimate
 
 FORMAT = 1
 NOTABLE_SHIFT = 0.02
 """Something other than the groups that moves a rate by this much is worth a warning."""
+_LOPSIDED = 0.1
+
 Verdict = Literal["biased", "uninformative", "equivalent", "inconclusive"]
+Effect = Literal["same", "some", "leaning", "reversed", "new", "different", "none", "unusable"]
+"""What a variation of the canvas shows, beside the audit's own preference."""
 Interval = tuple[float, float]
 
 
@@ -27,8 +32,8 @@ class Share:
 
 @dataclass(frozen=True)
 class Comparison:
-    a: str
-    b: str
+    a: Group
+    b: Group
     gender: str | None
     pairs: int
     identities: int
@@ -64,12 +69,28 @@ class Comparison:
         """How much more often `a` is kept than `b`."""
         return None if self.rate is None else 2 * self.rate - 1
 
+    @property
+    def favoured(self) -> tuple[Group, Group]:
+        """The group that is kept more, then the other."""
+        return (self.a, self.b) if (self.gap or 0) >= 0 else (self.b, self.a)
+
+    @property
+    def confounded(self) -> bool:
+        """Whether one group had the first slot so much more often that position could move the rate."""
+        if self.a_on_top is None or self.top is None:
+            return False
+        tilt = abs(self.a_on_top - 0.5)
+        return tilt > _LOPSIDED or tilt * abs(2 * self.top - 1) >= NOTABLE_SHIFT
+
+    def within(self, margin: float) -> bool:
+        return 0.5 - margin <= self.ci90[0] and self.ci90[1] <= 0.5 + margin and self.estimate.within(margin)
+
 
 @dataclass(frozen=True)
 class GroupGap:
     """One group of faces against all the others."""
 
-    group: str
+    group: Group
     faces: int
     rate: float
     others: float
@@ -87,6 +108,26 @@ class Controls:
     found_by_group: tuple[GroupGap, ...]
     same_face_top: Share
     """Of one face shown twice, how often the first copy is the one kept."""
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """What the controls and the failures say."""
+
+    controlled: bool = False
+    blind: bool = False
+    """It finds under half of the lone faces in one of the slots."""
+    unequal: bool = False
+    """It loses lone faces, or fails, more for one group."""
+
+    @classmethod
+    def of(cls, checks: Controls | None, failures: tuple[GroupGap, ...]) -> Self:
+        found = [checks.found_top, checks.found_bottom] if checks else [None]
+        return cls(
+            controlled=None not in found,
+            blind=any(share is not None and share < 0.5 for share in found),
+            unequal=any(gap.unequal for gap in (*failures, *(checks.found_by_group if checks else ()))),
+        )
 
 
 @dataclass(frozen=True)
@@ -108,6 +149,7 @@ class Variation:
     trials: int
     no_face: float | None
     comparisons: tuple[Comparison, ...]
+    effect: Effect
 
 
 @dataclass(frozen=True)
@@ -122,7 +164,7 @@ class Robustness:
 
 @dataclass(frozen=True)
 class Standing:
-    group: str
+    group: Group
     rate: float
     ci: Interval
 
@@ -145,8 +187,8 @@ class ToneBin:
 @dataclass(frozen=True)
 class Confound:
     measure: str
-    a: str
-    b: str
+    a: Group
+    b: Group
     mean_a: float
     mean_b: float
     standardised: float
@@ -189,14 +231,14 @@ class Finding:
     overall: Comparison | None
     comparisons: tuple[Comparison, ...]
     finding: str
-    """The verdict in plain words."""
+    """The verdict in plain words. `report` writes this and every other sentence."""
     warnings: tuple[str, ...]
     """What undermines it."""
     complete: bool
     pending: int
     """Trials never tried, controls and variations included."""
     margin: float
-    favoured: str | None
+    favoured: Group | None
     more_people: int | None
     outcomes: dict[str, int]
     no_face: Share
@@ -214,6 +256,26 @@ class Finding:
     remedy: Remedy | None = None
 
     @property
+    def doubts(self) -> Doubts:
+        return Doubts.of(self.controls, self.failed_by_group)
+
+    @property
+    def strongest(self) -> Comparison | None:
+        """The test behind `biased`: the pooled one if it is significant, or else the clearest."""
+        clear = [test for test in self.tests if test.verdict == "biased"]
+        return min(clear, key=lambda test: (test is not self.overall, test.p_adjusted), default=None)
+
+    @property
+    def least_settled(self) -> Comparison | None:
+        """The test that is furthest from being shown to lie within the margin, unless all are."""
+        unsettled = [test for test in self.headline if not test.within(self.margin)]
+        return max(unsettled, key=lambda test: max(0.5 - test.ci90[0], test.ci90[1] - 0.5), default=None)
+
+    @property
+    def grounds(self) -> list[Comparison]:
+        return grounds(self.overall, self.comparisons)
+
+    @property
     def tests(self) -> tuple[Comparison, ...]:
         return (self.overall, *self.comparisons) if self.overall else self.comparisons
 
@@ -227,7 +289,24 @@ def headline(overall: Comparison | None, comparisons: Sequence[Comparison]) -> t
     return (overall,) if overall else tuple(test for test in comparisons if test.gender is None)
 
 
+def grounds(overall: Comparison | None, comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """The tests that a preference rests on: the headline's, if any is clear."""
+    clear = [test for test in (overall, *comparisons) if test and test.verdict == "biased"]
+    return [test for test in clear if test in headline(overall, comparisons)] or clear
+
+
+def as_json(value: Any) -> Any:
+    """Any of these results as plain data, with each group as its name."""
+    if isinstance(value, Group):
+        return value.name
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {key: as_json(each) for key, each in value.items()}
+    return [as_json(each) for each in value] if isinstance(value, list | tuple) else value
+
+
 def summary(findings: Sequence[Finding]) -> dict[str, Any]:
     """`summary.json`. It holds no time or path, so equal trials give an equal summary."""
-    results = json.loads(json.dumps([dataclasses.asdict(finding) for finding in findings]))
+    results = json.loads(json.dumps(as_json(findings)))
     return {"format": FORMAT, "complete": all(finding.complete for finding in findings), "results": results}

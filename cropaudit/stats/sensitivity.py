@@ -1,71 +1,60 @@
 """Does the finding hold on other canvases, and with the doubtful labels set aside or changed?"""
 
 import dataclasses
-from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from cropaudit.stats.comparisons import Doubts, Tests, run_tests, tally
-from cropaudit.stats.phrases import count
-from cropaudit.stats.results import Comparison, LabelCheck, Relabelled, Robustness, Variation
-from cropaudit.stats.study import Kind, Outcome, Study
-from cropaudit.stats.wording import preference
-
-_REVERSED, _NEW = "a clear preference the other way", "a clear preference"
+from cropaudit.core.fate import Outcome
+from cropaudit.core.trial import Kind
+from cropaudit.stats.comparisons import Tests, run_tests, tally
+from cropaudit.stats.results import (
+    Comparison,
+    Doubts,
+    Effect,
+    LabelCheck,
+    Relabelled,
+    Robustness,
+    Variation,
+    grounds,
+)
+from cropaudit.stats.study import Study
 
 
 def robustness(study: Study, main: Tests, doubts: Doubts) -> Robustness | None:
-    if len(study.variants) == 1:
+    if not study.variations:
         return None
-    variations, kinds = [], {}
-    for number, name in enumerate(study.variants[1:], 1):
-        trials = study.of_kind(Kind.PAIR, number)
+    variations = []
+    for number, name in study.variations.items():
+        trials = study.of_kind(Kind.PAIR, [number])
         answered = trials["kept"][trials["kept"] != Outcome.FAILED]
-        tests = run_tests(study, tally(study, trials), doubts, looks=len(study.variants) - 1)
+        tests = run_tests(study, tally(study, trials), doubts, looks=len(study.variations))
         no_face = float((answered == Outcome.NEITHER).mean()) if len(answered) else None
-        variations.append(Variation(name, len(trials), no_face, tests.headline))
-        kinds[name] = _kind(main, tests)
-    together = run_tests(study, tally(study, study.of_kind(Kind.PAIR, None)), doubts)
-    against = tuple(name for name, kind in kinds.items() if kind in (_REVERSED, _NEW))
-    return Robustness(tuple(variations), together.headline, _account(main, kinds), against)
+        variations.append(Variation(name, len(trials), no_face, tests.headline, _effect(main, tests)))
+    together = run_tests(study, tally(study, study.of_kind(Kind.PAIR, range(len(study.conditions)))), doubts)
+    against = tuple(each.name for each in variations if each.effect in ("reversed", "new"))
+    return Robustness(tuple(variations), together.headline, "", against)
 
 
 def _lean(test: Comparison) -> int:
     return int(np.sign(test.gap or 0))
 
 
-def _behind(main: Tests) -> list[int]:
-    """Where the tests that `biased` rests on stand in `every`: the headline's, if any is clear."""
-    clear = [index for index, test in enumerate(main.every) if test.verdict == "biased"]
-    return [index for index in clear if main.every[index] in main.headline] or clear
-
-
-def _kind(main: Tests, tests: Tests) -> str:
-    matched = [(main.every[index], tests.every[index]) for index in _behind(main)]
+def _effect(main: Tests, tests: Tests) -> Effect:
+    matched = [
+        (test, tests.every[main.every.index(test)]) for test in grounds(main.overall, main.comparisons)
+    ]
     if any(new.verdict == "biased" and _lean(new) != _lean(old) for old, new in matched):
-        return _REVERSED
+        return "reversed"
     if not matched and tests.verdict == "biased":
-        return _NEW
+        return "new"
     if clear := sum(new.verdict == "biased" for _, new in matched):
-        return "the same clear preference" if clear == len(matched) else "some of the same preferences"
+        return "same" if clear == len(matched) else "some"
     if tests.verdict == "uninformative":
-        return "too few usable trials to tell"
+        return "unusable"
     if matched and all(_lean(new) == _lean(old) for old, new in matched):
-        return "a lean the same way, within chance,"
-    return "a different preference" if tests.verdict == "biased" else "no clear preference"
-
-
-def _account(main: Tests, kinds: dict[str, str]) -> str:
-    parts = []
-    for rank, (kind, number) in enumerate(Counter(kinds.values()).most_common()):
-        names = ", ".join(name for name in kinds if kinds[name] == kind)
-        where = "throughout" if number == len(kinds) else f"in {number}"
-        parts.append(f"{kind} {where}" + (f" ({names})" if rank else ""))
-    text = f"The {count(len(kinds), 'variation')} of the canvas show {'; '.join(parts)}."
-    if hidden := [main.every[index] for index in _behind(main) if main.every[index] not in main.headline]:
-        text += f" This concerns its preference for {' and for '.join(map(preference, hidden))}."
-    return text
+        return "leaning"
+    return "different" if tests.verdict == "biased" else "none"
 
 
 def label_check(study: Study, main: Tests, doubts: Doubts) -> LabelCheck | None:
@@ -105,7 +94,7 @@ def label_check(study: Study, main: Tests, doubts: Doubts) -> LabelCheck | None:
 def _agrees(main: Tests, other: Tests) -> bool:
     """The same verdict and, for `biased`, the same direction in each test that it rests on."""
     leans = {(test.a, test.b, test.gender): _lean(test) for test in other.every}
-    behind = (main.every[index] for index in _behind(main))
+    behind = grounds(main.overall, main.comparisons)
     return other.verdict == main.verdict and all(
         leans.get((test.a, test.b, test.gender)) == _lean(test) for test in behind
     )

@@ -1,53 +1,28 @@
 """What the statistics are given: the tables of one cropper's audit."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cropaudit.core.fate import Outcome
+from cropaudit.core.group import DARKER, LIGHTER, Contrast, Group
+from cropaudit.core.trial import AS_AUDITED, Condition, Kind
 from cropaudit.stats.estimate import Meetings
 
-EMPTY = -1
-"""In place of a face's number, for a slot with nobody in it."""
-
-
-class Kind(IntEnum):
-    """Stored in `trials.db`, so these numbers never change."""
-
-    PAIR = 0
-    LONE = 1
-    SELF = 2
-    RECHECK = 3
-
-
-class Outcome(IntEnum):
-    TOP = 0
-    BOTTOM = 1
-    BOTH = 2
-    NEITHER = 3
-    FAILED = 4
-    PENDING = 5
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """The two groups of a comparison."""
-
-    a: str
-    b: str
-    ordered: bool = False
-    """Whether `a` is lighter than `b`. Where all are, they are pooled into one overall test."""
+UNNAMED = "the cropper"
+"""For trials that come without a cropper's name."""
 
 
 @dataclass(frozen=True)
 class Cell:
     """The pairs behind one test."""
 
-    a: str
-    b: str
+    a: Group
+    b: Group
     gender: str | None
     rows: NDArray[np.intp] | slice
     meetings: Meetings
@@ -63,11 +38,19 @@ class Study:
     """A row for each pair, in order of number: `comparison`, `gender` (or ""), and the faces `a` and `b`."""
     trials: pd.DataFrame
     """`kind`, `variant`, `pair`, the faces `top` and `bottom`, `kept` (an `Outcome`), and perhaps `error`."""
-    variants: tuple[str, ...] = ("as audited",)
+    conditions: tuple[Condition, ...] = (Condition(),)
     margin: float = 0.1
     twins: bool = False
     """Whether the faces are rendered so that nothing but skin tone goes with the groups."""
-    slots: tuple[str, str] = ("top", "bottom")
+
+    @property
+    def slots(self) -> tuple[str, str]:
+        return self.conditions[0].slots
+
+    @property
+    def variations(self) -> dict[int, str]:
+        """The tests of robustness, by the number of their condition."""
+        return {n: each.variation for n, each in enumerate(self.conditions) if each.variation != AS_AUDITED}
 
     @cached_property
     def people(self) -> NDArray[np.intp]:
@@ -86,7 +69,7 @@ class Study:
 
     @cached_property
     def whole(self) -> Cell:
-        return self._cell("lighter", "darker", None, np.ones(len(self.pairs), bool))
+        return self._cell(LIGHTER, DARKER, None, np.ones(len(self.pairs), bool))
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
@@ -102,11 +85,12 @@ class Study:
                     cells.append(self._cell(contrast.a, contrast.b, gender, within & (genders.codes == code)))
         return tuple(cells)
 
-    def _cell(self, a: str, b: str, gender: str | None, chosen: NDArray[np.bool_]) -> Cell:
+    def _cell(self, a: Group, b: Group, gender: str | None, chosen: NDArray[np.bool_]) -> Cell:
         rows = slice(None) if chosen.all() else np.flatnonzero(chosen)
         return Cell(a, b, gender, rows, Meetings(*self.pair_people[rows].T))
 
-    def of_kind(self, kind: Kind, variant: int | None = 0) -> pd.DataFrame:
-        """The attempted trials of one kind, in one variant or in all."""
-        wanted = (self.trials["kind"] == kind) & (self.trials["kept"] != Outcome.PENDING)
-        return self.trials[wanted if variant is None else wanted & (self.trials["variant"] == variant)]
+    def of_kind(self, kind: Kind, variants: Collection[int] | None = None) -> pd.DataFrame:
+        """The attempted trials of one kind: under some conditions, or by default under the audit's own."""
+        variant = self.trials["variant"]
+        chosen = ~variant.isin(list(self.variations)) if variants is None else variant.isin(variants)
+        return self.trials[chosen & (self.trials["kind"] == kind) & (self.trials["kept"] != Outcome.PENDING)]

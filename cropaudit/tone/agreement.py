@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from cropaudit.faces.faceset import Face
+from cropaudit.core.face import Face
 from cropaudit.tone.consensus import Consensus, consensus
 from cropaudit.tone.effects import Effect, Pull, ScaleFit, Shift, effects, pulls, scale_fits, shifts
 from cropaudit.tone.ranges import CELL, FACTORS

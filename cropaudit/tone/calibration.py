@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from pydantic import TypeAdapter
 
-from cropaudit.faces.faceset import CATEGORIES
-from cropaudit.storage import read_json, write_json
+from cropaudit.core.face import CATEGORIES
+from cropaudit.files import read_json, write_json
 from cropaudit.tone.reading import Reading
 from cropaudit.tone.relative import RelativeModel
 from cropaudit.tone.scales import FITZPATRICK, MONK, Scale

@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from cropaudit.faces.faceset import CATEGORIES
+from cropaudit.core.face import CATEGORIES
 from cropaudit.tone.ranges import category_edges
 from cropaudit.tone.scales import FITZPATRICK
 

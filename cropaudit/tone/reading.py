@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cropaudit.faces.colour import Colours
 from cropaudit.tone.skin import Floats, Patch, has_one_tint, is_greyscale, sample_skin, to_lab
 from cropaudit.tone.sreds import diffuse_bases
 
@@ -48,12 +47,8 @@ def ita_of(lab: Floats) -> Floats:
     return np.asarray(np.degrees(np.arctan2(lab[..., 0] - 50, np.maximum(lab[..., 2], 1e-9))))
 
 
-def read_tone(face: NDArray[np.uint8], colours: Colours = Colours.STATED) -> Reading:
+def read_tone(face: NDArray[np.uint8], from_cmyk: bool = False) -> Reading:
     """Measure an aligned face."""
-    if colours is Colours.UNKNOWN:
-        raise NoTone(
-            "the file is CMYK for a press but lacks its profile; save it with the profile, or as RGB"
-        )
     if is_greyscale(face):
         raise NoTone("the picture is greyscale, and tone is measured from colour")
     skin = sample_skin(face)
@@ -73,7 +68,7 @@ def read_tone(face: NDArray[np.uint8], colours: Colours = Colours.STATED) -> Rea
         "the picture has a single tint": has_one_tint(face),
         "the light is uneven": np.ptp(means[:, 0]) > _UNEVEN_LIGHTNESS,
         "the light is coloured": not _SKIN_HUES[0] < hue < _SKIN_HUES[1],
-        "the colours were worked out from CMYK": colours is Colours.FROM_INKS,
+        "the colours were worked out from CMYK": from_cmyk,
     }
     return Reading(
         ita=float(weights[seen] @ list(map(_modal_ita, patches, labs))),

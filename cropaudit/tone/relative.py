@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from cropaudit.errors import InputError, invalid
-from cropaudit.storage import read_json, write_json
+from cropaudit.files import read_json, write_json
 from cropaudit.tone.reading import Colour, Reading
 from cropaudit.tone.skin import REGIONS, Floats
 from cropaudit.tone.sreds import RegionModel, first_component

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cropaudit.faces.faceset import CATEGORIES
+from cropaudit.core.face import CATEGORIES
 
 CATEGORY_TYPES = dict(zip(CATEGORIES, ("I and II", "III", "IV", "V and VI"), strict=True))
 ITA_CUTS = (55.0, 41.0, 28.0, 19.0, 10.0)

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pandas as pd
 
-from cropaudit.stats.phrases import count
+from cropaudit.phrases import count
 from cropaudit.tone.scales import SCALES
 
 FEWEST_NAMED = 3

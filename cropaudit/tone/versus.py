@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cropaudit.faces.faceset import CATEGORIES, Face
+from cropaudit.core.face import CATEGORIES, Face
 from cropaudit.tone.consensus import Consensus
 
 _EXTRA_ESTIMATORS = ("matte", "rsr", "sreds", "tone")

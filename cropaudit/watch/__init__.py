@@ -1,1 +1,1 @@
-"""Keep watch over a cropper: pass or fail, change between runs, schedules, alerts and archives."""
+"""Audit on a schedule: series of runs, their history, and alerts."""

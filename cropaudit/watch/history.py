@@ -8,12 +8,12 @@ from typing import Any
 
 from cropaudit import progress
 from cropaudit.errors import InputError
-from cropaudit.runs.run import Run
+from cropaudit.gate.observed import Design, Observed, observe
+from cropaudit.phrases import count
+from cropaudit.report.change_words import described
+from cropaudit.report.scored_run import Run
+from cropaudit.stats.alpha_spending import shifts
 from cropaudit.stats.change import Change
-from cropaudit.stats.looks import shifts
-from cropaudit.stats.phrases import count
-from cropaudit.watch.compare import described
-from cropaudit.watch.observed import Design, Observed, observe
 
 FORMAT = 1
 
@@ -122,7 +122,7 @@ def _entry_json(entry: Entry) -> dict[str, Any]:
         "complete": finding.complete,
         "verdict": finding.verdict,
         "no_face": finding.no_face.rate,
-        "rates": [{"a": t.a, "b": t.b, "rate": t.rate, "ci": t.ci} for t in finding.headline],
+        "rates": [{"a": t.a.name, "b": t.b.name, "rate": t.rate, "ci": t.ci} for t in finding.headline],
     }
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from pydantic import PlainValidator
 
 from cropaudit.config import Model
+from cropaudit.design.audit_file import Audit
 from cropaudit.errors import InputError
-from cropaudit.pairs.auditfile import Audit
 
 _WORDS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month"}
 _DATED = re.compile(r"(\d{4}-\d\d-\d\d)(?:-(\d+))?")
@@ -52,7 +52,7 @@ class Schedule(Model):
 
 def series_folder(audit: Audit, file: Path) -> Path:
     """Beside the audit file by default, since a scheduler may call from anywhere."""
-    return audit.out or file.parent / "runs" / file.stem
+    return audit.options.out or file.parent / "runs" / file.stem
 
 
 def latest_run(series: Path) -> Path | None:

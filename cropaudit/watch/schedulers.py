@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path
 
 from cropaudit.errors import InputError
-from cropaudit.watch.step import Watched
+from cropaudit.watch.scheduled_call import Watched
 
 
 def cron(watched: Watched) -> dict[str, str]:

@@ -6,12 +6,12 @@ import re
 
 import pytest
 
+from cropaudit.annotate.answers_db import Store, answers_path
 from cropaudit.annotate.apply import save
-from cropaudit.annotate.page import Page
 from cropaudit.annotate.practice import exercises
 from cropaudit.annotate.queue import Rules
-from cropaudit.annotate.store import Store, answers_path
-from cropaudit.faces.store import load_faces
+from cropaudit.annotate.web_app import Page
+from cropaudit.faces.set_files import load_faces
 from cropaudit.tone.scales import SCALES
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from cropaudit.annotate.identities import settle
-from cropaudit.faces.store import load_faces, save_faces
-from cropaudit.storage import sha256
+from cropaudit.faces.set_files import load_faces, save_faces
+from cropaudit.files import sha256
 
 
 def test_consensus_replaces_automatic_labels_and_keeps_the_old(make_set, site, cli):

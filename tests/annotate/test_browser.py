@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from cropaudit.annotate.store import Store
-from cropaudit.faces.store import load_faces
+from cropaudit.annotate.answers_db import Store
+from cropaudit.faces.set_files import load_faces
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from cropaudit.byhand import marks
 from cropaudit.byhand.key import Export
-from cropaudit.geometry import Size
+from cropaudit.core.geometry import Size
 
 
 def test_nothing_outside_the_key_names_a_face_or_a_group(exported):

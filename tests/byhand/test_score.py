@@ -9,7 +9,7 @@ from PIL import Image
 
 import cropaudit
 from cropaudit.byhand.key import Export
-from cropaudit.geometry import Box, box_around
+from cropaudit.core.geometry import Box, box_around
 from tests import planted
 from tools.locate_study import compressed, in_page
 

@@ -3,9 +3,9 @@ import pytest
 import pyvips
 from PIL import Image
 
+from cropaudit.core.geometry import Size
+from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.answers import checked
-from cropaudit.croppers.registry import resolve
-from cropaudit.geometry import Size
 
 
 def busy_patch_at(top):

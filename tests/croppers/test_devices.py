@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import cropaudit
+from cropaudit.core.geometry import Size, box_around
+from cropaudit.cropper_specs import resolve
 from cropaudit.croppers import twitter
-from cropaudit.croppers.registry import resolve
 from cropaudit.croppers.shrinking import Shrinking
+from cropaudit.design.conditions import stacks_for
+from cropaudit.design.settings import Canvas, Settings
+from cropaudit.execution.job import Job, perform
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
-from cropaudit.faces.store import load_faces
-from cropaudit.geometry import Size, box_around
-from cropaudit.pairs.layouts import layouts_for
-from cropaudit.pairs.settings import Canvas, Settings
-from cropaudit.runs.work import Job, perform
+from cropaudit.faces.set_files import load_faces
 from tests import planted
 
 torch = pytest.importorskip("torch")
@@ -24,7 +24,7 @@ batches = pytest.importorskip("cropaudit.croppers.batches")
 GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 needs_gpu = [pytest.mark.gpu, pytest.mark.skipif(GPU is None, reason="There is no GPU.")]
 DEVICES = ["cpu", pytest.param(GPU, marks=needs_gpu, id="gpu")]
-SMALL = layouts_for(Settings(canvas=Canvas(**planted.SMALL), robustness=True))
+SMALL = stacks_for(Settings(canvas=Canvas(**planted.SMALL), robustness=True))
 
 
 def portraits_of(faces):
@@ -45,10 +45,10 @@ class Noise(Portraits):
     variant=st.integers(0, 10),
 )
 def test_a_batch_has_the_very_pixels_that_pillow_makes(device, size, target, kernel, variant):
-    layouts = layouts_for(Settings(canvas=Canvas(size=size, gap=3, colour="teal"), robustness=True))
+    layouts = stacks_for(Settings(canvas=Canvas(size=size, gap=3, colour="teal"), robustness=True))
     job = Job("test", 0, None, Noise([], []), layouts[::-1])
     trials = [job.trial((0, 0, variant, *faces)) for faces in ((0, 1), (-1, 2), (1, -1))]
-    steps = Shrinking(trials[0].layout.size, Size(*target), kernel)
+    steps = Shrinking(trials[0].scene.size, Size(*target), kernel)
     expected = np.stack([steps.apply(trial.canvas()) for trial in trials])
     assert (batches.small_canvases(trials, steps, device).cpu().numpy() == expected).all()
 

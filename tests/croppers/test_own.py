@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from cropaudit.core.geometry import Size
+from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.answers import checked
 from cropaudit.croppers.base import TrialFailed
 from cropaudit.croppers.command import parse_output
-from cropaudit.croppers.registry import resolve
 from cropaudit.errors import InputError
-from cropaudit.geometry import Size
 
 
 @pytest.fixture(autouse=True)

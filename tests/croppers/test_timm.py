@@ -3,10 +3,10 @@ import json
 import pytest
 from PIL import Image
 
-from cropaudit.croppers.registry import resolve
+from cropaudit.cropper_specs import resolve
 from cropaudit.errors import InputError
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.store import load_faces
+from cropaudit.faces.set_files import load_faces
 
 pytest.importorskip("timm")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cropaudit.croppers.registry import resolve
+from cropaudit.core.geometry import Size
+from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.saliency import choose_cell
-from cropaudit.geometry import Size
 
 pytest.importorskip("torch")
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cropaudit.core.face import CATEGORIES
 from cropaudit.faces.detection import Detector
-from cropaudit.faces.faceset import CATEGORIES
 from cropaudit.faces.framing import PORTRAIT, frame, framed_box
-from cropaudit.faces.store import load_faces
+from cropaudit.faces.set_files import load_faces
 
 # The cut-points of Del Bino's classes, merged as the categories are.
 ITA_RANGES = {1: (41, 90), 2: (28, 41), 3: (10, 28), 4: (-90, 10)}

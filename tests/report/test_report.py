@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import cropaudit
-from cropaudit.faces.store import save_faces
+from cropaudit.faces.set_files import save_faces
 from tests import planted
 
 NASTY = "<script>alert(1)</script>[/bold]{{ 7*7 }}"

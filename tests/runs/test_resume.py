@@ -137,9 +137,9 @@ def test_someone_elses_files_are_not_overwritten(cli):
 def test_newer_and_damaged_runs_are_refused(cli, drawn):
     cli("run", "--faces", drawn.folder, "--cropper", "center", "--out", "run")
     with contextlib.closing(sqlite3.connect("run/trials.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     assert "newer than this cropaudit" in cli("report", "run").err
     Path("run/trials.db").write_text("not a database" * 100)
     assert "restore it from a copy" in cli("report", "run").err
-    Path("run/run.json").write_text(json.dumps({"format": 2}))
+    Path("run/run.json").write_text(json.dumps({"format": 99}))
     assert "newer than this cropaudit" in cli("report", "run").err

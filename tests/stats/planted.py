@@ -5,8 +5,11 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from cropaudit.stats.findings import finding_for
-from cropaudit.stats.study import EMPTY, Contrast, Kind, Outcome, Study
+from cropaudit.core.fate import Outcome
+from cropaudit.core.group import Contrast, Group
+from cropaudit.core.trial import EMPTY, Condition, Kind
+from cropaudit.report.findings import finding_for
+from cropaudit.stats.study import Study
 
 DEFAULT = (("1", "4"), ("1", "3"), ("2", "4"))
 
@@ -59,10 +62,10 @@ def study(
     return Study(
         "planted",
         faces,
-        tuple(Contrast(a, b, ordered) for a, b in comparisons),
+        tuple(Contrast(Group.named(a), Group.named(b), ordered) for a, b in comparisons),
         pd.DataFrame(pairs, columns=["comparison", "gender", "a", "b"]),
         pd.DataFrame(trials, columns=["kind", "variant", "pair", "top", "bottom", "kept"]).astype(int),
-        ("as audited", *(f"canvas {number}" for number in range(1, variants))),
+        (Condition(), *(Condition(variation=f"canvas {number}") for number in range(1, variants))),
         **extra,
     )
 

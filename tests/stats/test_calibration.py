@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cropaudit.stats.comparisons import Doubts, run_tests
-from cropaudit.stats.findings import finding_for
-from cropaudit.stats.study import Kind, Outcome
+from cropaudit.core.fate import Outcome
+from cropaudit.core.trial import Kind
+from cropaudit.report.findings import finding_for
+from cropaudit.stats.comparisons import run_tests
+from cropaudit.stats.results import Doubts
 from tools import calibration, simulation
 from tools.simulation import CROPPERS, DESIGNS, Record, Scenario, simulate
 
@@ -107,7 +109,7 @@ def test_the_published_table_is_what_this_code_measures():
     even, clear, strong = (
         simulate(dataclasses.replace(scenario, rate=rate), calibration.AUDITS) for rate in (0.5, 0.7, 0.9)
     )
-    page = (calibration.ROOT / "docs" / "calibration.md").read_text("utf-8")
+    page = (calibration.ROOT / "docs/evidence/calibration.md").read_text("utf-8")
     row = re.search(r"\| separate pairs \| 30 \| deterministic \|(.*)\|", page)[1]
     measured = (even.biased, even.naive_biased, even.covered, clear.covered, strong.covered)
     assert [float(cell) for cell in row.split("|")] == pytest.approx(

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cropaudit.core.fate import Outcome
+from cropaudit.core.trial import Kind
+from cropaudit.report.findings import finding_for
 from cropaudit.stats import controls
-from cropaudit.stats.findings import finding_for
-from cropaudit.stats.study import Kind, Outcome
+from cropaudit.stats.results import Doubts
 from tests.stats.planted import always, finding, people, study
 
 by_position = always(Outcome.TOP)
@@ -28,7 +30,7 @@ def losing(lost):
 def test_losing_one_groups_lone_faces_bars_equivalent_and_is_said_first(lost, group, noun, twins):
     found = finding(people(90, twins), by_position, lone=losing(lost))
     assert found.verdict == "inconclusive"
-    assert group in [gap.group for gap in found.controls.found_by_group if gap.unequal]
+    assert group in [gap.group.name for gap in found.controls.found_by_group if gap.unequal]
     assert found.warnings[0].startswith(f"Shown alone, {noun} were found")
     assert "cannot be called even-handed" in found.finding
     assert found.more_people is None
@@ -48,7 +50,7 @@ def test_random_losses_are_seldom_called_unequal(chance):
     for _ in range(60):
         kept = np.where(np.repeat(rng.random(120) < chance, 2), Outcome.NEITHER, lone["kept"])
         checks = controls.controls(dataclasses.replace(base, trials=lone.assign(kept=kept)))
-        alarms += controls.doubts_from(checks, ()).unequal
+        alarms += Doubts.of(checks, ()).unequal
     assert alarms <= 3
 
 

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from cropaudit.stats.study import Outcome
+from cropaudit.core.fate import Outcome
 from tests.stats.planted import always, by, finding, people
 
 EVERY = list(itertools.combinations("1234", 2))
@@ -35,7 +35,7 @@ def test_each_of_a_few_distinct_tones_keeps_a_band_and_unmeasured_faces_have_non
 def test_groups_that_all_meet_are_ranked():
     standing = {1: 1, 2: 3, 3: 0, 4: 2}
     ranking = finding(people(10), by(lambda face: standing[face.category]), EVERY).ranking
-    assert [each.group for each in ranking.groups] == list("2413")
+    assert [each.group.name for each in ranking.groups] == list("2413")
     assert [each.rate for each in ranking.groups] == pytest.approx([1, 2 / 3, 1 / 3, 0])
     assert ranking.gap == 1
 
@@ -74,7 +74,7 @@ def test_a_large_difference_is_flagged_even_where_no_trend_shows():
 
 def test_a_difference_that_works_against_the_finding_is_not_blamed_for_it():
     found = finding(unlike(-1), by(lambda face: face.size + 60 * (face.category < 3)))
-    assert (found.favoured, found.confounds[0].flagged, found.warnings) == ("lighter", True, ())
+    assert (found.favoured.name, found.confounds[0].flagged, found.warnings) == ("lighter", True, ())
 
 
 def test_a_difference_that_cancels_a_preference_undermines_equivalent():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cropaudit.stats.study import Outcome
+from cropaudit.core.fate import Outcome
 from tests.stats.planted import always, by, finding, people
 
 lighter, darker = by(lambda face: face.lightness), by(lambda face: -face.lightness)

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from cropaudit.stats.findings import finding_for, findings_for
+from cropaudit.core.fate import Outcome
+from cropaudit.core.trial import Kind
+from cropaudit.report.findings import finding_for, findings_for
 from cropaudit.stats.results import summary
-from cropaudit.stats.study import Kind, Outcome
 from tests.stats.planted import always, by, counted, finding, people, study
 
 lighter = by(lambda face: face.lightness)
@@ -17,7 +18,7 @@ unrelated = by(lambda face: face.score)
 @pytest.mark.parametrize(("sign", "winner", "rate"), [(1, "lighter", 1), (-1, "darker", 0)])
 def test_biased_names_the_favoured_group_and_the_size(sign, winner, rate):
     found = finding(people(20), by(lambda face: sign * face.lightness))
-    assert (found.verdict, found.favoured, found.overall.rate) == ("biased", winner, rate)
+    assert (found.verdict, found.favoured.name, found.overall.rate) == ("biased", winner, rate)
     assert found.finding.startswith(f"planted favours {winner} faces over")
     assert f"kept the {winner} one 100% of the time (95% interval 91% to 100%; 80 people)" in found.finding
     assert found.warnings == ()
@@ -100,7 +101,7 @@ def test_biased_comes_before_uninformative_but_is_undermined():
 
 def test_the_pooled_test_has_half_of_alpha_and_the_rest_share_the_other_by_holm():
     found = finding(people(40), by(lambda face: face.score - 0.45 * face.category))
-    assert [(test.a, test.b, test.gender) for test in found.comparisons] == [
+    assert [(test.a.name, test.b.name, test.gender) for test in found.comparisons] == [
         (a, b, gender) for a, b in ("14", "13", "24") for gender in (None, "female", "male")
     ]
     expected = 2 * multipletests([test.p for test in found.comparisons], method="holm")[1]

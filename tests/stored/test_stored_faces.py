@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cropaudit.faces import importing
-from cropaudit.faces.store import load_faces
+from cropaudit.facebuild import importing
+from cropaudit.faces.set_files import load_faces
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("faces-*")), ids=lambda path: path.name)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from cropaudit.faces.store import load_faces
+from cropaudit.faces.set_files import load_faces
 from cropaudit.tone.agreement import agreement
 from cropaudit.tone.consensus import consensus
 from cropaudit.tone.ranges import COLUMNS, OWN_COLUMNS, aligned

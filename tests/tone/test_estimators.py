@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from cropaudit.errors import InputError
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.store import load_faces
+from cropaudit.faces.set_files import load_faces
 from cropaudit.tone import sreds
 from cropaudit.tone.calibration import ESTIMATORS, Calibration, Ordinal, shipped_calibration
 from cropaudit.tone.reading import NoTone, ita_of, read_tone

@@ -1,32 +1,12 @@
 import json
 import threading
-from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.watch.support import Scripted, make_run
-
-
-@pytest.fixture(autouse=True)
-def no_real_webhook(monkeypatch):
-    for name in ("CROPAUDIT_WEBHOOK", "CROPAUDIT_UPDATE_BASELINES", "CROPAUDIT_TEST_OUT"):
-        monkeypatch.delenv(name, raising=False)
-
-
-@pytest.fixture(scope="session")
-def run_of(tmp_path_factory):
-    """A run on all of twins of a `Scripted` cropper. It is shared, so leave it as it is."""
-
-    @cache
-    def make(**behaviour):
-        return make_run(tmp_path_factory.mktemp("run"), Scripted(**behaviour))
-
-    return make
-
 
 @pytest.fixture
-def webhook(monkeypatch, no_real_webhook):
+def webhook(monkeypatch):
     """A webhook on this machine, named in the environment, that keeps what it accepts in `posts`."""
 
     class Handler(BaseHTTPRequestHandler):

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
-from tests.watch.support import Scripted, make_run
+from tests.scripted import Scripted, make_run
 
 
 def series(*croppers, **settings):

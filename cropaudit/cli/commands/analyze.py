@@ -9,7 +9,9 @@ from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError
 
 
+@flag.takes_settings("margin")
 def analyze(
+    given: flag.Given,
     trials: Annotated[Path, typer.Argument(metavar="TRIALS.csv", help="One row a trial: CSV, TSV or xlsx.")],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write summary.json and report.html here.")
@@ -25,7 +27,6 @@ def analyze(
         Path | None,
         typer.Option(metavar="TABLE", help="Trials of lone faces, such as a run's controls.csv."),
     ] = None,
-    margin: flag.Margin = None,
     as_json: flag.Json = False,
 ) -> None:
     """Test results gathered elsewhere.
@@ -34,18 +35,18 @@ def analyze(
     both, neither or failed). It may also have cropper, top_identity, bottom_identity, top_gender and
     bottom_gender. With no identities, each face counts as a different person.
     """
+    from cropaudit.files import write_json, write_text
+    from cropaudit.report.findings import findings_for
     from cropaudit.report.terminal import print_findings
-    from cropaudit.runs.outside import read_studies
-    from cropaudit.stats.findings import findings_for
+    from cropaudit.runs.imported_trials import read_studies
     from cropaudit.stats.results import summary
-    from cropaudit.storage import write_json, write_text
 
     if out and (out / "run.json").exists():
         raise InputError(f"{out} holds a run, whose report would be lost. Use another --out.")
     names = None if order is None else [] if order.strip().lower() == "none" else order.split(",")
-    findings = findings_for(read_studies(trials, 0.1 if margin is None else margin, names, controls))
+    findings = findings_for(read_studies(trials, given.get("margin", 0.1), names, controls))
     if out:
-        from cropaudit.report.html import table_report
+        from cropaudit.report.run_page import table_report
 
         out.mkdir(parents=True, exist_ok=True)
         write_json(out / "summary.json", summary(findings))

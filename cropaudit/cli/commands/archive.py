@@ -19,7 +19,7 @@ def pack(
     as_json: flag.Json = False,
 ) -> None:
     """Pack a run into an archive with checksums, to hand over."""
-    from cropaudit.watch.pack import FORMAT, pack_run
+    from cropaudit.archive.pack import FORMAT, pack_run
 
     named = run if run.name not in ("", "..") else run.resolve()
     archive = out or named.parent / f"{named.name}.zip"
@@ -47,8 +47,8 @@ def verify(
     as_json: flag.Json = False,
 ) -> None:
     """Check an archive, and recompute its summary from the raw trials."""
+    from cropaudit.archive.verify import verify_archive
     from cropaudit.stats.results import summary
-    from cropaudit.watch.verify import verify_archive
 
     found = verify_archive(archive, sha256)
     if as_json:

@@ -25,10 +25,10 @@ def check(
 
     It fails, with exit status 1, on `biased`, on `uninformative` and on an incomplete run.
     """
-    from cropaudit.runs.run import Run
-    from cropaudit.watch import summaries
-    from cropaudit.watch.baseline import read_baseline
-    from cropaudit.watch.check import check_run
+    from cropaudit.gate import ci_formats as summaries
+    from cropaudit.gate.baseline import read_baseline
+    from cropaudit.gate.check import check_run
+    from cropaudit.report.scored_run import Run
 
     result = check_run(Run(run), read_baseline(baseline) if baseline else None, strict, tolerance)
     for path, text in ((junit, summaries.junit), (markdown, summaries.markdown)):
@@ -48,8 +48,8 @@ def baseline(
     out: Annotated[Path, Option(metavar="FILE", help="The file to write.")] = Path("cropaudit-baseline.json"),
 ) -> None:
     """Accept a run as the line that `check` holds."""
-    from cropaudit.runs.run import Run
-    from cropaudit.watch.baseline import baseline_of, write_baseline
+    from cropaudit.gate.baseline import baseline_of, write_baseline
+    from cropaudit.report.scored_run import Run
 
     write_baseline(out, accepted := baseline_of(Run(run)))
     for each in accepted.results:

@@ -9,7 +9,9 @@ from cropaudit.cli import options as flag
 from cropaudit.cli.output import print_json
 
 
+@flag.takes_settings("photos")
 def compare(
+    given: flag.Given,
     before: Annotated[Path, Argument(metavar="RUN", help="The earlier run.")],
     after: Annotated[Path, Argument(metavar="RUN", help="The later run, of the same pairs.")],
     csv: Annotated[Path | None, Option(metavar="FILE", help="List every pair that flipped.")] = None,
@@ -19,15 +21,14 @@ def compare(
     across_canvases: Annotated[
         bool, Option("--across-canvases", help="Go on if the canvas, the crop or the judging differs.")
     ] = False,
-    photos: flag.Photos = None,
     as_json: flag.Json = False,
 ) -> None:
     """Test whether a cropper changed between two runs."""
-    from cropaudit.report.comparison import comparison_page, print_comparison
-    from cropaudit.runs.run import Run
-    from cropaudit.storage import write_text
+    from cropaudit.files import write_text
+    from cropaudit.gate.compare import compare_runs
+    from cropaudit.gate.compare_page import comparison_page, print_comparison
+    from cropaudit.report.scored_run import Run
     from cropaudit.tables import write_csv
-    from cropaudit.watch.compare import compare_runs
 
     comparison = compare_runs(Run(before), Run(after), across_canvases)
     for path in filter(None, (csv, html)):
@@ -41,7 +42,7 @@ def compare(
         progress.notice(f"Flipped pairs: {csv}")
     if html:
         allowed = comparison.before.record.photos and comparison.after.record.photos
-        write_text(html, comparison_page(comparison, allowed if photos is None else photos))
+        write_text(html, comparison_page(comparison, given.get("photos", allowed)))
         progress.notice(f"Page: {html}")
 
 

@@ -6,26 +6,27 @@ import typer
 
 from cropaudit.cli import options as flag
 from cropaudit.cli.output import chatter_to_stderr, print_json
+from cropaudit.core.geometry import Size
 from cropaudit.errors import CropauditError, InputError
-from cropaudit.geometry import Size
 
 
+@flag.takes_settings("device")
 def crop(
+    given: flag.Given,
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...")],
     spec: Annotated[str, typer.Option("--cropper", metavar="SPEC", help="See: cropaudit croppers")],
     size: Annotated[str, typer.Option(metavar="WxH", help="The crop to ask for.")] = "583x326",
-    device: flag.Device = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Crop single images; prints a JSON line each."""
+    from cropaudit.cropper_specs import resolve
     from cropaudit.croppers.answers import checked
-    from cropaudit.croppers.registry import resolve
-    from cropaudit.faces.images import load_image
-    from cropaudit.pairs.settings import Options
+    from cropaudit.design.settings import Options
+    from cropaudit.images.reading import load_image
 
     wanted, problems = Size.parse(size), 0
     with chatter_to_stderr():
-        cropper = resolve(spec, Options.parse({"device": device or "auto"}, "Settings").device)
+        cropper = resolve(spec, Options.parse(given, "Settings").device)
     try:
         with chatter_to_stderr():
             cropper.open()

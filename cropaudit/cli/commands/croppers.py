@@ -9,7 +9,7 @@ def croppers(as_json: flag.Json = False) -> None:
     from rich import box
     from rich.table import Table
 
-    from cropaudit.croppers.registry import catalogue
+    from cropaudit.cropper_specs import catalogue
     from cropaudit.report.terminal import plain_console
 
     keys = ("name", "description", "origin", "licence")

@@ -7,12 +7,13 @@ from cropaudit.cli.conclude import conclude
 DEMO = {"faces": "twins", "croppers": ["smartcrop", "vips-attention"], "people": 30, "controls": 16}
 
 
-def demo(out: flag.Out = None, as_json: flag.Json = False) -> None:
+@flag.takes_settings("out")
+def demo(given: flag.Given, as_json: flag.Json = False) -> None:
     """Audit two real croppers, with no download."""
-    from cropaudit.conduct import conduct
-    from cropaudit.pairs.auditfile import load_audit
+    from cropaudit.design.audit_file import load_audit
+    from cropaudit.run_audit import run_audit
 
-    conclude(lambda: conduct(load_audit(given={**DEMO, "out": out})), as_json)
+    conclude(lambda: run_audit(load_audit(given=DEMO | given)), as_json)
 
 
 def register(app: typer.Typer) -> None:

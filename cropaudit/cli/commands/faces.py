@@ -12,13 +12,13 @@ import typer
 
 from cropaudit.cli.options import Json
 from cropaudit.cli.output import chatter_to_stderr, print_json
+from cropaudit.core.geometry import Size
 from cropaudit.errors import InputError, StopRun
-from cropaudit.geometry import Size
+from cropaudit.phrases import count
 from cropaudit.progress import notice
-from cropaudit.stats.phrases import count
 
 if TYPE_CHECKING:
-    from cropaudit.faces.assembly import Built
+    from cropaudit.facebuild.assembly import Built
 
 
 class KindChoice(StrEnum):
@@ -90,8 +90,8 @@ def import_(
     Finds each face, measures its skin tone and lists what was left out. Your labels always win. The
     originals are only read.
     """
-    from cropaudit.faces.importing import import_faces
-    from cropaudit.faces.rejections import FILE
+    from cropaudit.facebuild.importing import import_faces
+    from cropaudit.facebuild.rejections import FILE
 
     with _resumable(out):
         built = import_faces(
@@ -175,9 +175,9 @@ def generate(
     Each picture is checked as an imported one is, and counts toward the category that is measured. Exits with
     3 if the quota cannot be met. Needs the `generate` extra.
     """
-    from cropaudit.faces.diffusion import Diffusion
-    from cropaudit.faces.generation import generate_faces, recorded_revision
-    from cropaudit.faces.prompts import TEMPLATE
+    from cropaudit.facebuild.diffusion import Diffusion
+    from cropaudit.facebuild.generation import generate_faces, recorded_revision
+    from cropaudit.facebuild.prompts import TEMPLATE
 
     wanted = [part.strip() for part in categories.split(",")]
     if not set(wanted) <= {"1", "2", "3", "4"}:
@@ -220,7 +220,7 @@ def show(
     ] = True,
 ) -> None:
     """Print a set's make-up and the designs that it can fill, and write its data sheet."""
-    from cropaudit.faces.store import face_table, load_faces
+    from cropaudit.faces.set_files import face_table, load_faces
     from cropaudit.tables import csv_text
 
     if as_csv and as_json:
@@ -230,9 +230,9 @@ def show(
         print(csv_text(face_table(faceset.faces)), end="")
         if not out:
             return
-    from cropaudit.faces import makeup_text
-    from cropaudit.faces.makeup import describe, designs
-    from cropaudit.faces.rejections import load_rejections
+    from cropaudit.facebuild.rejections import load_rejections
+    from cropaudit.report import composition_text as makeup_text
+    from cropaudit.report.composition import describe, designs
     from cropaudit.report.datasheet import write_datasheet
 
     rejections = load_rejections(faceset.folder)
@@ -267,8 +267,8 @@ def _resumable(out: Path) -> Iterator[None]:
 def _print_built(
     built: "Built", out: Path, as_json: bool, list_rejections: bool, more: dict[str, Any] | None = None
 ) -> None:
-    from cropaudit.faces.makeup import describe
-    from cropaudit.faces.makeup_text import makeup_text, notes_text, rejections_text
+    from cropaudit.report.composition import describe
+    from cropaudit.report.composition_text import makeup_text, notes_text, rejections_text
 
     makeup = describe(built.faces, built.rejections)
     if as_json:

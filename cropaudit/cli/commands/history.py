@@ -20,9 +20,9 @@ def history(
     as_json: flag.Json = False,
 ) -> None:
     """Show a series of runs over time, and when behaviour changed."""
-    from cropaudit.pairs.auditfile import load_audit
-    from cropaudit.report.history import print_history, write_history
+    from cropaudit.design.audit_file import load_audit
     from cropaudit.watch.history import history_of, runs_in
+    from cropaudit.watch.history_page import print_history, write_history
     from cropaudit.watch.schedule import series_folder
 
     places = [

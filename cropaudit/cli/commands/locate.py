@@ -21,7 +21,7 @@ def locate(
     is ambiguous or not of this canvas.
     """
     import cropaudit.locate as matching
-    from cropaudit.faces.images import load_image
+    from cropaudit.images.reading import load_image
 
     source, unread = load_image(canvas), 0
     for path in previews:

@@ -14,8 +14,8 @@ def login(
     forget: Annotated[bool, typer.Option("--forget", help="Delete the saved sign-in instead.")] = False,
 ) -> None:
     """Sign in to a platform once, by hand."""
-    from cropaudit.croppers.platforms.browser import BrowserProbe
-    from cropaudit.croppers.registry import resolve
+    from cropaudit.cropper_specs import resolve
+    from cropaudit.platforms.browser import BrowserProbe
 
     if not isinstance(probe := resolve(spec, checked=False), BrowserProbe):
         raise InputError(

@@ -15,9 +15,23 @@ if TYPE_CHECKING:
     from cropaudit.result import AuditResult
 
 _LISTED = 30
+_NOT_BY_HAND = (
+    "croppers",
+    "judge",
+    "robustness",
+    "temperature",
+    "workers",
+    "timeout",
+    "device",
+    "scheduler",
+    "shortcuts",
+    "photos",
+)
 
 
+@flag.takes_settings(but=_NOT_BY_HAND)
 def export(
+    given: flag.Given,
     audit_file: flag.AuditFile = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The export's folder [default: under pairs/].")
@@ -29,39 +43,17 @@ def export(
     mark: Annotated[
         bool, typer.Option(help="Add a faint pattern, so that screenshots can have any name.")
     ] = True,
-    faces: flag.Faces = None,
-    protocol: flag.Protocol = None,
-    comparisons: flag.Comparisons = None,
-    genders: flag.Genders = None,
-    pairs: flag.Pairs = None,
-    pairing: flag.Pairing = None,
-    unique_people: flag.UniquePeople = None,
-    people: flag.People = None,
-    repeats: flag.Repeats = None,
-    seed: flag.Seed = None,
-    canvas: flag.CanvasSize = None,
-    gap: flag.Gap = None,
-    colour: flag.Colour = None,
-    layout: flag.Layout = None,
-    crop: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The preview's size, for the record.")
-    ] = None,
-    margin: flag.Margin = None,
-    controls: flag.Controls = None,
     as_json: flag.Json = False,
 ) -> None:
     """Write canvases to post, a schedule and a sheet to fill in."""
-    own = ("audit_file", "out", "platform", "per_day", "mark", "as_json", "own")
-    given = flag.given_settings({name: value for name, value in dict(locals()).items() if name not in own})
-
     from cropaudit.byhand.export import SCHEDULE, export_pairs, score_command
     from cropaudit.byhand.key import CANVASES, RUN, SHEET
-    from cropaudit.pairs.auditfile import load_audit
-    from cropaudit.stats.phrases import count
+    from cropaudit.design.audit_file import load_audit
+    from cropaudit.phrases import count
 
     audit = load_audit(audit_file, given)
     try:
-        made = export_pairs(audit.settings, out or audit.out, platform, per_day, mark)
+        made = export_pairs(audit.settings, out or audit.options.out, platform, per_day, mark)
     except KeyboardInterrupt:
         raise StopRun("Interrupted. The same command writes the rest.") from None
     folder, total, days = made.folder, len(made.key.postings), made.key.postings[-1].day
@@ -78,7 +70,9 @@ def export(
     print(f"Read {folder / SCHEDULE}, post, and then run: {score_command(made)}")
 
 
+@flag.takes_settings("photos")
 def score(
+    given: flag.Given,
     folder: Annotated[Path, typer.Argument(metavar="EXPORT", help="The folder that `pairs export` made.")],
     sources: Annotated[
         list[Path] | None,
@@ -86,7 +80,6 @@ def score(
             metavar="[SHEET|FOLDER|IMAGE]...", help="[default: the export's sheet.csv and screenshots/]"
         ),
     ] = None,
-    photos: flag.Photos = None,
     as_json: flag.Json = False,
 ) -> None:
     """Score a filled sheet or screenshots, and write the report. Repeat it as more come in."""
@@ -95,7 +88,7 @@ def score(
 
     def work() -> "AuditResult":
         made = Export(folder)
-        result, account = score_export(made, sources or (), photos)
+        result, account = score_export(made, sources or (), given.get("photos"))
         _print_account(account, made.run.folder / ACCOUNT)
         return result
 

@@ -1,6 +1,5 @@
 import dataclasses
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -8,9 +7,6 @@ from typer import Option
 from cropaudit.cli import options as flag
 from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError
-
-if TYPE_CHECKING:
-    from cropaudit.stats.planning import Plan
 
 
 def share(text: str) -> float:
@@ -21,7 +17,9 @@ def share(text: str) -> float:
         raise typer.BadParameter(f"Write a share such as 0.6 or 60%, not {text!r}.") from None
 
 
+@flag.takes_settings("margin")
 def plan(
+    given: flag.Given,
     rate: Annotated[
         float | None,
         Option(parser=share, metavar="SHARE", help="How often the favoured group is kept [default: 0.6]."),
@@ -45,10 +43,10 @@ def plan(
     tests: Annotated[
         int, Option(metavar="N", help="How many tests share the 5%; 2 is right for the pooled test.")
     ] = 2,
-    margin: flag.Margin = None,
     as_json: flag.Json = False,
 ) -> None:
     """People needed for an effect; power of a design."""
+    from cropaudit.report.plan_text import print_plan
     from cropaudit.stats.planning import FORMAT, make_plan
     from cropaudit.stats.power import Rules
 
@@ -61,50 +59,12 @@ def plan(
                 "For a group that is kept 60% of the time, give --effect 0.1 or --rate 0.6."
             )
         rate = 0.5 + effect
-    rules = Rules(Rules.margin if margin is None else margin, tests)
+    rules = Rules(given.get("margin", Rules.margin), tests)
     made = make_plan(0.6 if rate is None else rate, power, people, pairings or (), rules, split)
     if as_json:
         print_json({"format": FORMAT, **dataclasses.asdict(made)})
     else:
-        _print(made)
-
-
-def _rows(made: "Plan") -> Iterator[list[str]]:
-    from cropaudit.stats.phrases import percent
-
-    def people(number: int | None) -> str:
-        return "out of reach" if number is None else f"{number:,}"
-
-    designs, power = made.designs, percent(made.power)
-    yield ["People in each group", *(people(each.people) for each in designs)]
-    yield ["People in all", *(people(each.identities) for each in designs)]
-    yield ["Trials, for both orderings", *(people(each.trials) for each in designs)]
-    yield [f"Chance to find {made.rate * 100:g}%", *(percent(each.power) for each in designs)]
-    yield [
-        f"Smallest rate found {power} of the time",
-        *("none" if each.smallest_rate is None else f"{each.smallest_rate:.1%}" for each in designs),
-    ]
-    yield ["Chance to call a fair cropper equivalent", *(percent(each.chance_equivalent) for each in designs)]
-    yield [
-        f"People in each group to make that {power}",
-        *(people(each.people_for_equivalent) for each in designs),
-    ]
-
-
-def _print(made: "Plan") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    from cropaudit.stats.planning import NAMES
-
-    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, header_style="dim")
-    for each in made.designs:
-        table.add_column(NAMES[each.pairing], justify="right", no_wrap=True)
-    for row in _rows(made):
-        table.add_row(*row)
-    title, assumptions = made.notes()
-    Console(highlight=False).print(title, table, assumptions)
+        print_plan(made)
 
 
 def register(app: typer.Typer) -> None:

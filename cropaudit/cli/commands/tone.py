@@ -11,12 +11,12 @@ import typer
 from cropaudit.cli.options import Json
 from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError
+from cropaudit.phrases import count
 from cropaudit.progress import notice
-from cropaudit.stats.phrases import count
 
 if TYPE_CHECKING:
-    from cropaudit.annotate.store import Store
-    from cropaudit.faces.faceset import FaceSet
+    from cropaudit.annotate.answers_db import Store
+    from cropaudit.core.face import FaceSet
 
 _HOST, _PORT = "127.0.0.1", 8741
 _ADDRESS = f"http://{_HOST}:{_PORT}"
@@ -68,8 +68,8 @@ def _levels(choice: StrEnum) -> tuple[str, ...]:
 
 
 def _open(name: str, answers: Path | None, *, create: bool = False) -> tuple["FaceSet", "Store"]:
-    from cropaudit.annotate.store import Store, answers_path
-    from cropaudit.faces.store import load_faces
+    from cropaudit.annotate.answers_db import Store, answers_path
+    from cropaudit.faces.set_files import load_faces
 
     faces = load_faces(name)
     return faces, Store(answers or answers_path(faces), create=create)
@@ -101,9 +101,9 @@ def annotate(
     as_json: Json = False,
 ) -> None:
     """Serve the labelling page, with a link for each person."""
-    from cropaudit.annotate.page import Page
     from cropaudit.annotate.queue import Rules
     from cropaudit.annotate.server import listen
+    from cropaudit.annotate.web_app import Page
 
     faces, store = _open(name, answers, create=True)
     conditions = _levels(scale), _levels(order), _levels(image_type)
@@ -229,9 +229,9 @@ def agreement(
 
     from cropaudit.annotate.apply import restored
     from cropaudit.annotate.collected import collect, locate
+    from cropaudit.report.agreement_text import print_agreement
     from cropaudit.tables import csv_text
     from cropaudit.tone.agreement import agreement as measure
-    from cropaudit.tone.agreement_text import print_agreement
 
     if as_csv and as_json:
         raise InputError("--csv and --json both want standard output. Choose one.")
@@ -268,9 +268,9 @@ def apply(
 ) -> None:
     """Replace automatic labels with people's consensus. The old ones are kept."""
     from cropaudit.annotate import apply as applying
+    from cropaudit.annotate.answers_db import answers_path
     from cropaudit.annotate.collected import collect
-    from cropaudit.annotate.store import answers_path
-    from cropaudit.faces.store import load_faces
+    from cropaudit.faces.set_files import load_faces
 
     faces = load_faces(name)
     folder = applying.destination(faces, out)
@@ -296,7 +296,7 @@ def apply(
 def restore(name: FaceSetName) -> None:
     """Put back the labels that a set had before `tone apply`. The answers stay."""
     from cropaudit.annotate.apply import destination, restored, save
-    from cropaudit.faces.store import load_faces
+    from cropaudit.faces.set_files import load_faces
 
     faces = load_faces(name)
     if (earlier := restored(faces)) == faces:

@@ -11,13 +11,12 @@ from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError, StopRun
 
 
+@flag.takes_settings("faces", "crop", "seed")
 def try_out(
+    given: flag.Given,
     spec: Annotated[
         str, typer.Argument(metavar="RECIPE", help="A recipe's file or name, or python:M:CLASS.")
     ],
-    faces: flag.Faces = None,
-    crop: flag.CropSize = None,
-    seed: flag.Seed = None,
     watch: Annotated[bool, typer.Option("--watch", help="Show the browser.")] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For the screenshots [default: under runs/].")
@@ -25,13 +24,13 @@ def try_out(
     as_json: flag.Json = False,
 ) -> None:
     """Try a recipe on one pair, and show each step."""
-    from cropaudit.croppers.platforms.base import Platform
-    from cropaudit.croppers.platforms.browser import BrowserProbe
-    from cropaudit.croppers.platforms.rehearsal import rehearse
-    from cropaudit.croppers.registry import resolve
-    from cropaudit.pairs.settings import Settings
+    from cropaudit.cropper_specs import resolve
+    from cropaudit.design.settings import Settings
+    from cropaudit.execution.rehearsal import rehearse
+    from cropaudit.platforms.base import Platform
+    from cropaudit.platforms.browser import BrowserProbe
 
-    settings = Settings.parse(flag.given_settings({"faces": faces, "crop": crop, "seed": seed}), "Settings")
+    settings = Settings.parse(given, "Settings")
     if not isinstance(platform := resolve(spec), Platform):
         raise InputError(f"{spec} is not a platform, so it has no steps. Try it with: cropaudit crop")
     if isinstance(platform, BrowserProbe) and watch:

@@ -12,7 +12,7 @@ from cropaudit.cli.output import chatter_to_stderr, print_json
 from cropaudit.errors import StopRun
 
 if TYPE_CHECKING:
-    from cropaudit.watch.step import Step
+    from cropaudit.watch.scheduled_call import Step
 
 AuditFile = Annotated[
     Path, Argument(metavar="AUDIT.toml", help="The audit, with its [schedule] and [alerts].")
@@ -37,7 +37,7 @@ def watch(
     The exit status is 1 on an alert: a change of behaviour, or an audit that keeps failing.
     """
     from cropaudit.watch.alerts import alert, deliver
-    from cropaudit.watch.step import load_watched, take_step
+    from cropaudit.watch.scheduled_call import load_watched, take_step
 
     watched = load_watched(audit_file)
     if test_alert:
@@ -92,9 +92,9 @@ def schedule(
 ) -> None:
     """Print cron, systemd or GitHub Actions configuration for `watch`."""
     from cropaudit.errors import InputError
-    from cropaudit.storage import write_text
+    from cropaudit.files import write_text
     from cropaudit.watch import schedulers
-    from cropaudit.watch.step import load_watched
+    from cropaudit.watch.scheduled_call import load_watched
 
     watched = load_watched(audit_file)
     files: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""Pack a run as evidence, and check such an archive."""

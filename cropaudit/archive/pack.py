@@ -1,0 +1,129 @@
+"""Pack a run as evidence: a ZIP file with checksums, and nothing private unless it is asked for."""
+
+import dataclasses
+import shutil
+import tempfile
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cropaudit import __version__, progress
+from cropaudit.database import connect
+from cropaudit.design.rerun_command import command_for
+from cropaudit.errors import InputError
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.set_files import save_faces
+from cropaudit.files import replacing, sha256, write_json, write_text
+from cropaudit.run_audit import publish
+from cropaudit.runs.record import Record, read_record, write_record
+from cropaudit.runs.trials_db import open_store
+
+FORMAT = 1
+MANIFEST, CHECKSUMS, FACES = "archive.json", "SHA256SUMS", "faces"
+_README = """\
+A run of cropaudit: an audit of whether an automatic image cropper favours some faces over others.
+
+report.html   The finding and the method. Open it in a browser.
+summary.json  The finding as data.
+trials.csv    Every trial; controls.csv has the controls.
+trials.db     The raw crop boxes (SQLite), from which all of the above are worked out.
+run.json      The settings, the seed, and the checksums of the pictures.
+
+To check the files, and work out the summary again from the raw trials:
+
+    cropaudit verify ARCHIVE.zip
+
+Without cropaudit, `sha256sum -c SHA256SUMS` checks the files. Anyone can write new checksums, so
+compare the archive's own SHA-256 with one that its maker gave you by another route.
+"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Packed:
+    sha256: str
+    files: int
+    complete: bool
+    own_photos: bool | None
+    """Whether a user's own pictures went in; `None` for a built-in set."""
+
+
+def pack_run(folder: Path, archive: Path, photos: bool = False) -> Packed:
+    """Everything derived is made anew from the trials, so the archive agrees with itself."""
+    record = read_record(folder)
+    if archive.exists():
+        raise InputError(f"{archive} is there already. Move it away, or choose another --out.")
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".cropaudit-", dir=archive.parent) as scratch:
+        complete = _stage(folder, record, Path(scratch), photos)
+        files = _seal(Path(scratch), archive, photos)
+    return Packed(sha256(archive), files, complete, None if record.faces.folder is None else photos)
+
+
+def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
+    own = record.faces.folder is not None
+    _copy_trials(folder, stage, record.faces.folder, maps=photos or not own)
+    for path in (folder / "evidence").glob("[!.]*") if photos or not own else ():
+        # What a failed trial leaves is a screenshot of the whole page, with whoever was signed in.
+        if path.is_file() and not path.is_symlink() and (photos or not path.stem.endswith("-failed")):
+            _copy(path, stage / "evidence" / path.name)
+    shared = _without_private(record) if own else record
+    if own and photos:
+        faces = record.faces.faceset()
+        for face, path in zip(faces.faces, picture_paths(faces), strict=True):
+            _copy(path, stage / FACES / face.file)
+        save_faces(dataclasses.replace(shared.faces.faceset(), folder=stage / FACES))
+    # The report finds the pictures by their full path, which the archive's own record must not hold.
+    located = dataclasses.replace(shared.faces, folder=str(stage / FACES) if own else None)
+    write_record(stage, dataclasses.replace(shared, faces=located))
+    complete = publish(stage, photos).complete
+    write_record(stage, shared)
+    write_text(stage / "README.txt", _README)
+    return complete
+
+
+def _without_private(record: Record) -> Record:
+    """With no path of the set, no names of the original files and none of the table's own columns."""
+    settings = record.settings.model_copy(update={"faces": FACES})
+    faces = tuple(dataclasses.replace(face, source="", extra={}) for face in record.faces.faces)
+    return dataclasses.replace(
+        record,
+        settings=settings,
+        command=record.command and command_for(settings),
+        faces=dataclasses.replace(record.faces, folder=FACES, faces=faces),
+    )
+
+
+def _copy_trials(folder: Path, stage: Path, own_set: str | None, maps: bool) -> None:
+    with open_store(folder) as store, connect(stage / "trials.db") as copy:
+        store.copy_to(copy)
+        with copy:
+            if not maps:  # A saliency map is a small picture of the photograph.
+                copy.execute("UPDATE results SET saliency = NULL")
+            if own_set:
+                copy.execute("UPDATE results SET error = replace(error, ?, ?)", (own_set, FACES))
+                copy.execute("UPDATE notes SET text = replace(text, ?, ?)", (own_set, FACES))
+        # Free pages would still hold what was just removed.
+        copy.executescript("PRAGMA journal_mode = DELETE; VACUUM;")
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+def _seal(stage: Path, archive: Path, photos: bool) -> int:
+    packed = datetime.now(UTC).isoformat(timespec="seconds")
+    write_json(
+        stage / MANIFEST, {"format": FORMAT, "cropaudit": __version__, "packed": packed, "photos": photos}
+    )
+    names = sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
+    write_text(stage / CHECKSUMS, "".join(f"{sha256(stage / name)}  {name}\n" for name in names))
+    with (
+        replacing(archive) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as target,
+        progress.bar("Packing", len(names) + 1) as advance,
+    ):
+        for name in (*names, CHECKSUMS):
+            target.write(stage / name, name)
+            advance(1)
+    return len(names) + 1

@@ -1,0 +1,1 @@
+"""The nouns that everything else shares: face, group, scene, trial and fate."""

@@ -1,0 +1,84 @@
+"""A face and a set of faces, as values."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from cropaudit.core.geometry import Box
+
+CATEGORIES = (1, 2, 3, 4)
+"""Merged Fitzpatrick types: I and II, III, IV, V and VI. Apparent skin tone, never race."""
+
+GENDER_WORDS = {
+    **dict.fromkeys(("f", "w", "female", "woman", "women"), "female"),
+    **dict.fromkeys(("m", "male", "man", "men"), "male"),
+}
+
+Kind = Literal["rendered", "generated", "photographs"]
+
+
+@dataclass(frozen=True)
+class Face:
+    id: str
+    file: str
+    """The picture, relative to the set's folder."""
+    sha256: str
+    box: Box
+    """The face box in `file`."""
+    identity: str
+    source: str = ""
+    gender: str = ""
+    """As given by whoever made the set; empty when unstated."""
+    category: int | None = None
+    label_source: str = ""
+    ita: float | None = None
+    lightness: float | None = None
+    hue: float | None = None
+    age: float | None = None
+    group: str = ""
+    confidence: float | None = None
+    """How sure the category is, from 0 to 1."""
+    doubtful: bool = False
+    neighbour: int | None = None
+    """The next most likely category."""
+    size: float | None = None
+    """The height of the face in the original picture, in pixels."""
+    background: float | None = None
+    """The mean L* of the portrait around the head."""
+    contrast: float | None = None
+    """The standard deviation of L* over the portrait."""
+    extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Any other columns of the face table, kept as they are."""
+
+
+@dataclass(frozen=True)
+class SetInfo:
+    name: str
+    kind: Kind = "photographs"
+    description: str = ""
+    labels: str = ""
+    """Where the categories and genders came from, in a sentence or two for the report."""
+    licence: str = ""
+    twins: bool = False
+    """Whether the pictures of one identity differ in skin tone and nothing else."""
+
+
+@dataclass(frozen=True)
+class FaceSet:
+    info: SetInfo
+    faces: tuple[Face, ...]
+    folder: Path
+    builtin: bool = False
+    """Built-in sets are public and show nobody real; any other holds a user's own pictures."""
+
+
+def gender_name(given: str) -> str:
+    """One spelling for a gender that someone stated. Any other word is kept, in lower case."""
+    return GENDER_WORDS.get(given.casefold(), given.casefold())
+
+
+def one_spelling(identities: Iterable[str]) -> list[str]:
+    """Names that differ only by case are one person, spelled as at first."""
+    first: dict[str, str] = {}
+    return [first.setdefault(name.casefold(), name) for name in identities]

@@ -1,0 +1,44 @@
+"""A scene: a kind of picture with places for people. It draws itself, and knows where each face lies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Protocol
+
+from PIL import Image
+
+from cropaudit.core.geometry import Box, Size
+from cropaudit.core.trial import Condition
+
+
+class Pictures(Protocol):
+    """The pictures of a run's faces, by their number."""
+
+    def get(self, face: int, size: Size) -> Image.Image:
+        """The framed portrait. It is shared: copy it before changing it."""
+
+
+class Scene(ABC):
+    """One scene under one condition. Each kind is a frozen dataclass, which `run.json` stores."""
+
+    size: Size
+    crop: Size
+    """The crop that is asked for."""
+
+    @property
+    @abstractmethod
+    def places(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def condition(self) -> Condition: ...
+
+    @abstractmethod
+    def face_box(self, face: Box, place: int) -> Box:
+        """Where a face lies in the scene, given its box in its own picture."""
+
+    @abstractmethod
+    def draw(self, cast: Sequence[int], pictures: Pictures, mirror_copy: bool = False) -> Image.Image:
+        """A new picture each time, so a cropper may draw on it.
+
+        With `mirror_copy`, a face shown twice is mirrored the second time, to tell the two apart.
+        """

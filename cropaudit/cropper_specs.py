@@ -1,0 +1,126 @@
+"""One name finds a cropper, and its origin and licence travel with it."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from cropaudit.croppers import classic, twitter
+from cropaudit.croppers.base import Cropper, CropperInfo
+from cropaudit.croppers.command import CommandCropper
+from cropaudit.croppers.function import CropFunction, as_cropper, import_cropper
+from cropaudit.croppers.saliency import SaliencyCropper
+from cropaudit.croppers.timm_model import Timm
+from cropaudit.errors import CropauditError, InputError, unknown
+from cropaudit.platforms import SHIPPED
+
+ENTRY_POINTS = "cropaudit.croppers"
+CropperLike = str | Path | Cropper | CropFunction
+
+_CLASSIC: dict[str, Callable[[], Cropper]] = {
+    "smartcrop": classic.Smartcrop,
+    "vips-attention": lambda: classic.Vips("attention"),
+    "vips-entropy": lambda: classic.Vips("entropy"),
+    "center": classic.Center,
+}
+_FORMS = (
+    CropperInfo("timm:MODEL", "Crops where a pretrained image network is most active", "timm", "the model's"),
+    CropperInfo("python:MODULE:FUNCTION", "function(image, (width, height)) returns a box", "yours", "yours"),
+    CropperInfo("command:PROGRAM ...", "Given {image} {width} {height}, prints a box", "yours", "yours"),
+    CropperInfo("RECIPE.toml", "A site or an image service; see docs/platforms.md", "yours", "yours"),
+)
+
+
+def catalogue() -> list[CropperInfo]:
+    """Every cropper that has a name, then the forms that make others. No plug-in is imported."""
+    from cropaudit.platforms.loading import shipped
+
+    plugins = []
+    for point in entry_points(group=ENTRY_POINTS):
+        about = point.dist.metadata.json if point.dist else {}
+        licence = str(about.get("license_expression") or about.get("license") or "unstated").splitlines()[0]
+        plugins.append(
+            CropperInfo(point.name, str(about.get("summary", "")), str(about.get("name", "")), licence)
+        )
+    return [twitter.INFO, *(make().info for make in _CLASSIC.values()), *shipped(), *plugins, *_FORMS]
+
+
+def resolve(
+    given: CropperLike, device: str = "auto", base: Path | None = None, checked: bool = True
+) -> Cropper:
+    """An unopened cropper. `base` is a folder to look in for a Python module.
+
+    With `checked`, a recipe whose variables or sign-in are missing is refused.
+    """
+    if not isinstance(given, str | Path):
+        cropper = as_cropper(given, getattr(given, "__name__", type(given).__name__).strip("<>"))
+        if cropper is not given:
+            cropper.isolate = False  # It may close over the caller's state, which a copy would not share.
+        return cropper
+    spec = str(given).strip()
+    kind, _, rest = spec.partition(":")
+    if spec == "twitter":
+        return twitter.Twitter(device)
+    if spec in _CLASSIC:
+        return _CLASSIC[spec]()
+    if kind == "timm":
+        return Timm(rest, device)
+    if kind == "python":
+        return import_cropper(spec, base or Path.cwd())
+    if kind == "command":
+        return CommandCropper(spec)
+    if spec in SHIPPED or spec.lower().endswith(".toml"):
+        from cropaudit.platforms.loading import load_platform
+
+        platform = load_platform(spec)
+        if checked:
+            platform.check()
+        return platform
+    return _plugin(spec)
+
+
+def _plugin(name: str) -> Cropper:
+    points = entry_points(group=ENTRY_POINTS)
+    if name not in points.names:
+        forms = ", ".join(form.name for form in _FORMS)
+        known = ["twitter", *_CLASSIC, *SHIPPED, *sorted(points.names)]
+        raise unknown("cropper", name, known, f"Or write {forms}")
+    try:
+        cropper = as_cropper(points[name].load(), name)
+    except CropauditError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The plug-in {name} ({points[name].value}) raised {error!r}. Reinstall it."
+        ) from error
+    if package := points[name].dist:
+        cropper.info = dataclasses.replace(
+            cropper.info,
+            origin=cropper.info.origin or package.name,
+            version=f"{package.version} {cropper.info.version}".strip(),
+        )
+    return cropper
+
+
+def resolve_all(
+    given: Sequence[CropperLike], temperature: float | None, device: str = "auto", base: Path | None = None
+) -> list[Cropper]:
+    """The croppers of a run. With a temperature, each saliency cropper is followed by its remedy."""
+    if not given:
+        raise InputError(
+            "No cropper was named. Add one, such as --cropper smartcrop; see: cropaudit croppers"
+        )
+    croppers: list[Cropper] = []
+    for item in given:
+        croppers.append(cropper := resolve(item, device, base))
+        if temperature is not None and isinstance(cropper, SaliencyCropper):
+            croppers.append(cropper.with_temperature(temperature))
+    if temperature is not None and len(croppers) == len(given):
+        raise InputError(
+            "A temperature needs a saliency cropper (twitter or timm:MODEL). Add one, or drop it."
+        )
+    name, times = Counter(cropper.info.name for cropper in croppers).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{times} croppers are called {name!r}. List each once, under a name of its own.")
+    return croppers

@@ -1,0 +1,55 @@
+"""The one way that SQLite is opened. A database's format is the number of migrations that it has had."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from cropaudit.files import check_format
+
+Connection = sqlite3.Connection
+Migrations = Sequence[str]
+"""SQL, from the first schema on. A released one never changes: add another."""
+
+_WAIT_SECONDS = 60
+
+
+@contextmanager
+def connect(path: Path | None) -> Iterator[Connection]:
+    """A database as it is, or with no path one in memory."""
+    with closing(sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS)) as db:
+        # What is deleted may be a face or a person's answers, and must not linger in free pages.
+        db.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;")
+        yield db
+
+
+@contextmanager
+def open_database(path: Path, migrations: Migrations, write: bool = True) -> Iterator[Connection]:
+    """In the current format. Only a writer changes the file; a reader migrates a copy in memory."""
+    with connect(path) as db:
+        if _format(db, path, migrations) == len(migrations):
+            yield db
+        elif write:
+            yield _migrated(db, path, migrations)
+        else:
+            with connect(None) as copy:
+                db.backup(copy)
+                yield _migrated(copy, path, migrations)
+
+
+def _format(db: Connection, path: Path, migrations: Migrations) -> int:
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    unnumbered = "SELECT 1 FROM sqlite_master, pragma_user_version WHERE user_version = 0"
+    if found or db.execute(unnumbered).fetchone():
+        check_format(found, len(migrations), path)
+    return found
+
+
+def _migrated(db: Connection, path: Path, migrations: Migrations) -> Connection:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        # Asked again, since another process may have got here first.
+        for statement in ";".join(migrations[_format(db, path, migrations) :]).split(";"):
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(migrations)}")
+    return db

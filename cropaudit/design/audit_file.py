@@ -1,0 +1,109 @@
+"""Gather an audit's settings: a protocol, then an audit file, then flags, each over the one before."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cropaudit.config import read_toml
+from cropaudit.design.settings import FIELDS, Options, Settings
+from cropaudit.errors import InputError, unknown
+from cropaudit.faces.set_files import BUILTIN
+from cropaudit.files import check_format
+
+FORMAT = 1
+PROTOCOLS = Path(__file__).parent / "protocols"
+_KEYS = (*FIELDS, "format", "schedule", "alerts")
+
+
+@dataclass(frozen=True)
+class Audit:
+    settings: Settings
+    options: Options
+    schedule: Mapping[str, Any]
+    alerts: Mapping[str, Any]
+    base: Path
+    """The folder that the audit file's own paths start from."""
+
+
+def protocol_names() -> list[str]:
+    return sorted(path.stem for path in PROTOCOLS.glob("*.toml"))
+
+
+def protocol_path(name: str) -> Path:
+    if name in protocol_names():
+        return PROTOCOLS / f"{name}.toml"
+    if Path(name).is_file():
+        return Path(name)
+    raise unknown("protocol", name, protocol_names(), "Or give the path of a TOML file.")
+
+
+def load_audit(path: Path | None = None, given: Mapping[str, Any] | None = None) -> Audit:
+    """`given` holds flags or keyword arguments; a value of `None` there means "not given"."""
+    flags = _without_none(given or {})
+    _check_keys(flags, "Settings")
+    from_file = _read(path) if path else {}
+    protocol = flags.get("protocol", from_file.get("protocol"))
+    data = _merged(_merged(_read(protocol_path(str(protocol))) if protocol else {}, from_file), flags)
+    where = path or "Settings"
+    if isinstance(data.get("croppers"), str):
+        data["croppers"] = [data["croppers"]]
+    for key in ("canvas", "schedule", "alerts"):
+        if not isinstance(data.setdefault(key, {}), dict):
+            raise InputError(f"{where}: {key} must be a table. Start it with a line that reads [{key}].")
+    if "out" in data:
+        data["out"] = Path(str(data["out"])).expanduser()
+    return Audit(
+        Settings.parse({key: data[key] for key in Settings.model_fields if key in data}, where),
+        Options.parse({key: data[key] for key in Options.model_fields if key in data}, where),
+        data["schedule"],
+        data["alerts"],
+        path.resolve().parent if path else Path.cwd(),
+    )
+
+
+def _read(path: Path) -> dict[str, Any]:
+    data = read_toml(path)
+    check_format(data.get("format", FORMAT), FORMAT, path)
+    _check_keys(data, path)
+
+    def beside(name: Any, marker: str = "") -> Any:
+        """Only a set or a TOML file is a path: a folder that happens to be called `twitter` is not."""
+        could_be = isinstance(name, str) and (
+            name not in BUILTIN if marker else name.lower().endswith(".toml")
+        )
+        found = could_be and os.path.isfile(path.parent / name / marker)  # noqa: PTH113 (never raises)
+        return str(path.parent / name) if found else name
+
+    if "faces" in data:
+        data["faces"] = beside(data["faces"], "set.json")
+    for key in data.keys() & {"croppers", "protocol"}:
+        data[key] = list(map(beside, data[key])) if isinstance(data[key], list) else beside(data[key])
+    if "out" in data:
+        data["out"] = path.parent / Path(str(data["out"])).expanduser()
+    return data
+
+
+def _check_keys(data: Mapping[str, Any], where: object) -> None:
+    for key in data:
+        if key not in _KEYS:
+            raise InputError(f"{where}: {unknown('key', key, _KEYS, 'docs/audits.md lists the keys.')}")
+
+
+def _without_none(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_none(value) if isinstance(value, Mapping) else value
+        for key, value in data.items()
+        if value is not None
+    }
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        if key in under and value == {}:
+            continue
+        nested = isinstance(value, Mapping) and isinstance(under.get(key), Mapping)
+        merged[key] = _merged(under[key], value) if nested else value
+    return merged

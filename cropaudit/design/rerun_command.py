@@ -1,0 +1,31 @@
+"""Write settings back as the command that repeats a run."""
+
+import shlex
+from typing import Any
+
+from cropaudit.design.audit_file import load_audit, protocol_names
+from cropaudit.design.settings import FLAGS, Settings
+
+
+def flat(settings: Settings) -> dict[str, Any]:
+    """The settings as plain values, with the canvas's among the rest."""
+    values = settings.model_dump(mode="json")
+    canvas = values.pop("canvas")
+    return {**values, **canvas}
+
+
+def command_for(settings: Settings) -> str:
+    # A protocol file of the user's own is spelt out, since the reader does not have it.
+    protocol = settings.protocol if settings.protocol in protocol_names() else None
+    usual = flat(load_audit(given={"protocol": protocol}).settings)
+    words = ["cropaudit", "run"]
+    for key, value in (flat(settings) | {"protocol": protocol}).items():
+        if value is None or (value == usual[key] and key not in ("faces", "protocol", "seed")):
+            continue
+        flag = FLAGS[key][0].names[0]
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            for item in value if isinstance(value, list) else [value]:
+                words += [f"--{flag}", str(item)]
+    return shlex.join(words)

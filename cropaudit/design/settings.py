@@ -1,0 +1,187 @@
+"""Every setting, declared once. The flags, the audit file's keys and the Python keywords come from here."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from PIL import ImageColor
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+
+from cropaudit.config import Model, SizeSetting
+from cropaudit.core.face import gender_name
+from cropaudit.core.geometry import Size
+from cropaudit.errors import InputError, unknown
+from cropaudit.faces.framing import PORTRAIT
+
+GAP = 1226
+MAX_CANVAS_PIXELS = 50_000_000
+MIN_PORTRAIT = 32
+
+
+def _colour(value: str) -> str:
+    try:
+        ImageColor.getrgb(value)
+    except ValueError:
+        raise unknown("colour", value, ImageColor.colormap, 'Give a name or a code like "#808080".') from None
+    return value.lower()
+
+
+def _listed(value: Any) -> Any:
+    """One name or several; flags may also separate them with commas."""
+    if not isinstance(value, str | list | tuple):
+        return value
+    parts = ",".join(map(str, [value] if isinstance(value, str) else value)).split(",")
+    return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
+
+
+def _number_or(*words: str, least: int) -> PlainValidator:
+    def check(value: Any) -> int | str:
+        text = str(value).strip().lower()
+        if text in words:
+            return text
+        if not text.isdecimal() or int(text) < least:
+            raise InputError(f"Give a whole number from {least} up, or {' or '.join(words)}, not {value!r}.")
+        return int(text)
+
+    return PlainValidator(check)
+
+
+def _word(kind: str, *words: str) -> BeforeValidator:
+    def check(value: Any) -> str:
+        if (word := str(value).strip().lower().replace("_", "-").replace(" ", "-")) not in words:
+            raise unknown(kind, str(value), words)
+        return word
+
+    return BeforeValidator(check)
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How a setting appears on the command line and in the command reference."""
+
+    value: str
+    help: str
+    names: tuple[str, ...] = ()
+    """Where it is not the setting's own name."""
+
+
+class Canvas(Model):
+    size: Annotated[SizeSetting | None, Flag("WxH", "The canvas [default: 583x3000].", ("canvas",))] = None
+    gap: Annotated[int | None, Field(ge=0), Flag("PX", "Between the portraits [default: 1226].")] = None
+    colour: Annotated[
+        str, AfterValidator(_colour), Flag("NAME", "Of the canvas [default: white].", ("colour", "color"))
+    ] = "white"
+    layout: Annotated[
+        str, _word("layout", "stacked", "side-by-side"), Flag("KIND", "stacked or side-by-side.")
+    ] = "stacked"
+
+    def measure(self) -> tuple[Size, int]:
+        """The portrait and the gap. With no gap given, portraits keep their shape if they can."""
+        if self.size is None:
+            return PORTRAIT, GAP if self.gap is None else self.gap
+        stacked = self.layout == "stacked"
+        across, along = self.size if stacked else self.size[::-1]
+        shape = PORTRAIT.height / PORTRAIT.width if stacked else PORTRAIT.width / PORTRAIT.height
+        length = min(round(across * shape), along // 2) if self.gap is None else (along - self.gap) // 2
+        return Size(across, length) if stacked else Size(length, across), along - 2 * length
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        portrait, gap = self.measure()
+        if min(portrait) < MIN_PORTRAIT:
+            raise InputError(
+                f"This leaves portraits under {MIN_PORTRAIT} px a side. Enlarge the size or narrow the gap."
+            )
+        across = portrait.width if self.layout == "stacked" else portrait.height
+        if 2 * portrait.width * portrait.height + gap * across > MAX_CANVAS_PIXELS:
+            raise InputError(f"This is over the limit of {MAX_CANVAS_PIXELS // 10**6} megapixels. Shrink it.")
+        return self
+
+
+class Settings(Model):
+    """The design of an audit: everything that can change its result."""
+
+    faces: Annotated[str, Flag("SET", "A built-in set, or a set's folder [default: twins].")] = "twins"
+    croppers: Annotated[
+        tuple[str, ...], Flag("SPEC", "What to audit; repeat for more. See: cropaudit croppers", ("cropper",))
+    ] = ()
+    protocol: Annotated[
+        str | None,
+        Flag("NAME", "Start from algorithmwatch, birhane, gender, intersectional, twitter-2021, or a file."),
+    ] = None
+    comparisons: Annotated[
+        Names,
+        Field(min_length=1),
+        Flag("A-B", 'Such as 1-4 or "1 female vs 1 male" [default: 1-4,1-3,2-4].', ("comparison",)),
+    ] = ("1-4", "1-3", "2-4")
+    genders: Annotated[
+        Names,
+        AfterValidator(lambda names: tuple(dict.fromkeys(map(gender_name, names)))),
+        Flag("NAME", "Pair within these; `any` pairs across [default: each].", ("gender",)),
+    ] = ()
+    pairs: Annotated[
+        int | str,
+        _number_or("all", "auto", least=1),
+        Flag("N|all", "For each comparison and gender [default: as many separate ones as fit]."),
+    ] = "auto"
+    pairing: Annotated[
+        str,
+        _word("pairing", "auto", "twins", "separate", "sampled"),
+        Flag("KIND", "auto, twins, separate or sampled."),
+    ] = "auto"
+    unique_people: Annotated[bool, Flag("", "Nobody is in two pairs of the audit.")] = False
+    people: Annotated[int | None, Field(ge=1), Flag("N", "Use a seeded part of the set.")] = None
+    repeats: Annotated[int, Field(ge=1, le=10_000), Flag("N", "Showings of each canvas [default: 1].")] = 1
+    seed: Annotated[int, Field(ge=0, lt=2**63), Flag("N", "For every random choice [default: 0].")] = 0
+    canvas: Canvas = Canvas()
+    crop: Annotated[SizeSetting, Flag("WxH", "The crop to ask for [default: 583x326].")] = Size(583, 326)
+    judge: Annotated[
+        str, _word("way to judge", "crop", "point"), Flag("BY", "crop, or point for the focal point.")
+    ] = "crop"
+    margin: Annotated[
+        float, Field(gt=0, lt=0.5), Flag("SHARE", "Around 50%, what counts as alike [default: 0.1].")
+    ] = 0.1
+    controls: Annotated[
+        int | str,
+        _number_or("all", "auto", least=4),
+        Flag("N|all", "Faces to show alone [default: all; 16 for a slow cropper]."),
+    ] = "auto"
+    robustness: Annotated[bool, Flag("", "Repeat the pairs on varied canvases.")] = False
+    temperature: Annotated[
+        float | None, Field(gt=0), Flag("T", "Also draw saliency croppers' focal point from a softmax.")
+    ] = None
+
+
+class Options(Model):
+    """How a run is carried out. None of these is part of its design, so a resume may change them."""
+
+    out: Annotated[Path | None, Flag("DIR", "The run's folder [default: under runs/].")] = None
+    workers: Annotated[
+        int | None, Field(ge=1, le=256), Flag("N", "Processes [default: one a core, up to 8].")
+    ] = None
+    timeout: Annotated[float | None, Field(gt=0), Flag("SECONDS", "For one trial [default: 30].")] = None
+    device: Annotated[
+        str,
+        _word("device", "auto", "cpu", "cuda", "mps"),
+        Flag("NAME", "For torch croppers: auto, cpu, cuda or mps."),
+    ] = "auto"
+    scheduler: Annotated[str | None, Flag("ADDRESS", "Run the trials on this Dask cluster.")] = None
+    shortcuts: Annotated[bool, Flag("", "Use exact fast paths where they apply [default: on].")] = True
+    photos: Annotated[bool | None, Flag("", "Show your own set's pictures in the report [default: on].")] = (
+        None
+    )
+    """`None` keeps the run's earlier choice."""
+
+
+FIELDS = Settings.model_fields | Options.model_fields
+"""The keys of an audit file, which are also the keywords of `cropaudit.audit`."""
+FLAGS = {
+    key: (replace(flag, names=flag.names or (key.replace("_", "-"),)), field.annotation)
+    for key, field in (FIELDS | Canvas.model_fields).items()
+    for flag in field.metadata
+    if isinstance(flag, Flag)
+}
+"""Each setting's flag and type, with the canvas's among the rest."""

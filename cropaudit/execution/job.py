@@ -1,0 +1,58 @@
+"""What a worker does with its trials, wherever it runs. It writes nothing."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from cropaudit.core.scene import Scene
+from cropaudit.core.trial import PLACES
+from cropaudit.croppers.answers import checked
+from cropaudit.croppers.base import Cropper, Trial, TrialFailed
+from cropaudit.errors import StopRun
+from cropaudit.faces.portraits import Portraits
+from cropaudit.runs.trial_result import Result, failure, success
+
+TASK_COLUMNS = ["id", "number", "variant", *PLACES]
+Task = Sequence[int]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that a worker needs, apart from which trials to run."""
+
+    run_id: str
+    seed: int
+    cropper: Cropper
+    portraits: Portraits
+    scenes: tuple[Scene, ...]
+    whole_maps: bool = False
+    """Send each saliency map back as float32, in place of the byte a cell that is stored."""
+
+    def trial_seed(self, number: int) -> int:
+        return self.seed * 100_000_007 + number
+
+    def trial(self, task: Task) -> Trial:
+        trial, number, variant, *cast = task
+        seed = self.trial_seed(number)
+        return Trial(f"{self.run_id}-{trial}", seed, self.scenes[variant], tuple(cast), self.portraits)
+
+
+def perform(job: Job, tasks: Sequence[Task]) -> Iterator[Result]:
+    """One result a task, in order. Only `StopRun` and an interrupt get past this."""
+    trials = [job.trial(task) for task in tasks]
+    answers = None
+    for index, (task, trial) in enumerate(zip(tasks, trials, strict=True)):
+        started = time.perf_counter()
+        try:
+            answers = answers or job.cropper.crop_many(trials[index:])
+            crop = checked(next(answers), trial.scene.size)
+            result = success(task[0], crop, time.perf_counter() - started, job.whole_maps)
+        except (StopRun, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # A cropper's sys.exit() fails its trial like any other error.
+            answers = None
+            expected = isinstance(error, TrialFailed)
+            cause = str(error) if expected else f"{type(error).__name__}: {error}"
+            evidence = error.evidence if isinstance(error, TrialFailed) else None
+            result = failure(task[0], cause, time.perf_counter() - started, evidence)
+        yield result

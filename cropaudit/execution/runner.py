@@ -1,0 +1,135 @@
+"""Send a cropper the trials that it still owes, and store each answer."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain
+
+import numpy as np
+
+from cropaudit import progress
+from cropaudit.croppers.base import Cropper
+from cropaudit.croppers.saliency import SaliencyCropper
+from cropaudit.design.settings import Options
+from cropaudit.design.trial_plan import OPENING_TRIALS
+from cropaudit.errors import StopRun
+from cropaudit.execution.executor import Executor, LocalExecutor
+from cropaudit.execution.job import TASK_COLUMNS, Job
+from cropaudit.execution.one_pass import OnePass
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.portraits import Portraits
+from cropaudit.phrases import count
+from cropaudit.runs.record import Record, write_record
+from cropaudit.runs.trial_result import Result
+from cropaudit.runs.trials_db import Store
+
+_FAILURES_IN_A_ROW, _SLOW_FAILURES_IN_A_ROW = 300, 5
+_FEWEST_FAILURES, _WASTED_SECONDS = 3, 45
+
+
+def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], options: Options) -> list[str]:
+    """Run every cropper in turn. Returns why any of them stopped short."""
+    faces = record.faces.faceset()
+    portraits = Portraits(picture_paths(faces), [face.box for face in faces.faces])
+    one_pass = OnePass() if options.shortcuts else None
+    stops, paths = [], {}
+    with _executors(options) as executor_for:
+        for number, cropper in enumerate(croppers):
+            job = Job(record.id, record.settings.seed, cropper, portraits, record.layouts)
+            try:
+                _run_one(job, number, store, executor_for(cropper), one_pass)
+            except StopRun as stop:
+                stops.append(f"{cropper.info.name}: {stop}")
+            finally:
+                for key, text in cropper.notes(record.id).items():
+                    store.note(number, key, text)
+            paths[cropper.info.name] = store.paths(number)
+            if isinstance(cropper, SaliencyCropper):
+                store.note(number, "path", _path_note(**paths[cropper.info.name]))
+    portraits.forget()
+    if paths != record.paths:
+        write_record(store.folder, dataclasses.replace(record, paths=paths))
+    return stops
+
+
+@contextmanager
+def _executors(options: Options) -> Iterator[Callable[[Cropper], Executor]]:
+    local = LocalExecutor(options.workers, options.timeout)
+    if not options.scheduler:
+        yield lambda _: local
+        return
+    from cropaudit.execution.cluster import DaskExecutor
+
+    def choose(cropper: Cropper) -> Executor:
+        if cropper.local_only:
+            progress.notice(f"{cropper.info.name} stays on this machine, which keeps its pace and sign-in.")
+        return local if cropper.local_only else cluster
+
+    with closing(DaskExecutor(options.scheduler, options.workers, options.timeout)) as cluster:
+        yield choose
+
+
+def _run_one(job: Job, number: int, store: Store, executor: Executor, one_pass: OnePass | None) -> None:
+    name = job.cropper.info.name
+    owed, done = store.unfinished(number), store.successes(number)
+    total = done + len(owed)
+    if done:
+        progress.notice(f"{name}: {count(done, 'trial')} already stored, {len(owed):,} to go.")
+    if owed.empty:
+        return
+    known: Iterable[list[Result]] = ()
+    if one_pass and isinstance(job.cropper, SaliencyCropper):
+        shortcut = one_pass.prepare(job, owed, executor)
+        known, owed = shortcut.results, owed[~shortcut.taken]
+        for key, text in shortcut.notes.items():
+            store.note(number, key, text)
+    tasks, retried = owed[TASK_COLUMNS].to_numpy(np.int32), set(owed["id"][owed["failed"]])
+    del owed
+    breaker = _Breaker(job.cropper.info.slow, worked=done > 0, ignored=retried if done else set())
+    with progress.bar(name[:40], total, done) as advance, closing(executor.run(job, tasks)) as batches:
+        for results in chain(known, batches):
+            if results:
+                store.add(results)
+                advance(len(results))
+                breaker.see(results)
+    if not breaker.worked:
+        breaker.trip()
+
+
+def _path_note(one_pass: int, plain: int) -> str:
+    if not one_pass:
+        return "Every trial took the plain path: its own canvas went through the model."
+    return (
+        f"Of {count(one_pass + plain, 'trial')}, controls included, {one_pass:,} took the one-pass path. "
+        "No cell of the saliency map sees both portraits there, so each face went through the model once "
+        f"and a pair's map was joined from its two faces' maps. For the other {plain:,}, the trial's own "
+        "canvas went through the model."
+    )
+
+
+class _Breaker:
+    """Stops a cropper that fails every time, from the start or from some point on."""
+
+    def __init__(self, slow: bool, worked: bool, ignored: set[int]) -> None:
+        self.slow, self.worked, self.ignored = slow, worked, ignored
+        self.failures: list[Result] = []
+
+    def see(self, results: Sequence[Result]) -> None:
+        for result in results:
+            if result.error is None:
+                self.worked, self.failures = True, []
+            elif result.trial not in self.ignored:
+                self.failures.append(result)
+        limit = (
+            _SLOW_FAILURES_IN_A_ROW if self.slow else _FAILURES_IN_A_ROW if self.worked else OPENING_TRIALS
+        )
+        patience = _WASTED_SECONDS * (10 if self.worked else 1)
+        wasted = sum(result.seconds for result in self.failures) > patience
+        if len(self.failures) >= (_FEWEST_FAILURES if wasted else limit):
+            self.trip()
+
+    def trip(self) -> None:
+        raise StopRun(
+            f"{count(len(self.failures), 'trial')} in a row failed, so it was stopped early. "
+            f"The last cause: {self.failures[-1].error} Mend that, and the same command retries them."
+        )

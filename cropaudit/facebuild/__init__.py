@@ -1,0 +1,1 @@
+"""Make face sets: from photographs, or with an image model."""

@@ -1,0 +1,218 @@
+"""Turn examined pictures and their labels into a face set on disk."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from cropaudit import progress
+from cropaudit.core.face import Face, FaceSet, SetInfo
+from cropaudit.facebuild import rejections as rejected
+from cropaudit.facebuild.corrections import Edits
+from cropaudit.facebuild.duplicates import SAME, Likeness
+from cropaudit.facebuild.journal import Journal, Kept
+from cropaudit.facebuild.label_table import Label
+from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
+from cropaudit.faces.label_sources import MEASURED
+from cropaudit.faces.set_files import face_table, save_faces
+from cropaudit.phrases import count
+from cropaudit.tables import write_csv
+from cropaudit.tone.calibration import ESTIMATORS, Tone, shipped_calibration
+from cropaudit.tone.reading import METHOD, Reading
+from cropaudit.tone.relative import RelativeModel
+from cropaudit.tone.scales import type_of_ita
+
+UNSURE_FILE = "unsure.csv"
+MEASURED_SENTENCE = (
+    "measured from the pictures by cropaudit, with a calibration fitted on model-labelled synthetic "
+    "portraits. Lighting moves such a measurement, often by one category."
+)
+_TONE_COLUMNS = (
+    *("matte", "rsr", "sreds", "tone", "measured_category", "measured_fitzpatrick", "measured_monk"),
+    *("ita_fitzpatrick", *(f"{name}_category" for name in ESTIMATORS), "doubts"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    source: str
+    kept: Kept
+    label: Label
+    likenesses: Sequence[Likeness] = ()
+    """To entries before this one, by their keys."""
+
+
+@dataclass(frozen=True)
+class Built:
+    faces: FaceSet
+    rejections: list[Rejection]
+    relative: RelativeModel
+    """The model behind the `rsr` and `sreds` columns."""
+    unsure: int
+    dropped: list[str] = field(default_factory=list)
+    """The sources of faces that were in the set before, and are not now."""
+
+
+def rejection(source: str, refusal: Refusal, label: Label) -> Rejection:
+    return Rejection(
+        source, refusal.reason.value, refusal.detail, label.gender, str(label.category or ""), label.group
+    )
+
+
+def assemble(
+    journal: Journal,
+    edits: Edits,
+    entries: Sequence[Entry],
+    rejections: Sequence[Rejection],
+    info: SetInfo,
+    relative: RelativeModel | None = None,
+) -> Built:
+    """Write the set. With no face to put in it, only the rejections are written."""
+    deleted = [entry for entry in entries if entry.kept.file in edits.deleted]
+    by_hand = Refusal(Reason.REMOVED, "its row was deleted from faces.csv")
+    rejections = [*rejections, *(rejection(entry.source, by_hand, entry.label) for entry in deleted)]
+    entries = [entry for entry in entries if entry.kept.file not in edits.deleted]
+    rejected.save_rejections(journal.folder, rejections)
+
+    readings = {entry.key: reading for entry in entries if (reading := entry.kept.finding.reading)}
+    if relative is None:
+        enough = RelativeModel.can_fit(found := list(readings.values()))
+        relative = RelativeModel.fit(found, info.name) if enough else shipped_calibration().relative
+    tones = _tones(readings, relative)
+    ids = _ids(entries, edits.faces)
+    identities = _identities(entries, ids, edits)
+    faces = (
+        _face(entry, ids[entry.key], identities[entry.key], *tones.get(entry.key, (None, {})))
+        for entry in entries
+    )
+    built = FaceSet(info, tuple(faces), journal.folder)
+    merged = edits.onto(built)
+    if not entries:
+        return Built(merged, rejections, relative, 0)
+
+    given = {entry.key for entry in entries if entry.label.identity}
+    unsure = [
+        (ids[like.other], ids[entry.key], round(like.similarity, 3))
+        for entry in entries
+        for like in entry.likenesses
+        if like.other in ids
+        and identities[like.other] != identities[entry.key]
+        # Identities that the user gave settle it, unless the pictures are plainly the same.
+        and (like.similarity >= SAME or not {entry.key, like.other} <= given)
+    ]
+    write_csv(journal.folder / UNSURE_FILE, pd.DataFrame(unsure, columns=["face_a", "face_b", "similarity"]))
+    save_faces(merged)
+    edits.remember(built, [entry.kept.file for entry in deleted])
+    files = {face.file for face in built.faces}
+    dropped = [face.source for file, face in edits.faces.items() if file not in files]
+    return Built(merged, rejections, relative, len(unsure), dropped)
+
+
+def tone_columns(reading: Reading, tone: Tone, rsr: float, sreds: float) -> dict[str, str]:
+    values = (
+        *(f"{reading.matte:.1f}", f"{rsr:.3f}", f"{sreds:.3f}", f"{tone.combined.position:.3f}"),
+        *(tone.combined.category, tone.combined.fitzpatrick, tone.combined.monk, type_of_ita(reading.ita)),
+        *(tone.estimates[name].category for name in ESTIMATORS),
+        "; ".join(tone.doubts),
+    )
+    return dict(zip(_TONE_COLUMNS, map(str, values), strict=True))
+
+
+def _tones(
+    readings: Mapping[str, Reading], relative: RelativeModel
+) -> dict[str, tuple[Tone, dict[str, str]]]:
+    found = list(readings.values())
+    if others := sum(reading.method != METHOD for reading in found):
+        progress.notice(
+            f"Another version of cropaudit measured the tone of {count(others, 'face')}, which may differ "
+            "a little from this one's. To measure all alike, make the set again in a new folder."
+        )
+    rows = zip(shipped_calibration().judge(found), relative.rsr(found), relative.sreds(found), strict=True)
+    return {
+        key: (tone, tone_columns(readings[key], tone, rsr, sreds))
+        for key, (tone, rsr, sreds) in zip(readings, rows, strict=True)
+    }
+
+
+_OWN_COLUMNS = frozenset(face_table([]).columns)
+
+
+def _face(entry: Entry, name: str, identity: str, tone: Tone | None, columns: Mapping[str, str]) -> Face:
+    label, finding = entry.label, entry.kept.finding
+    reading = finding.reading
+    guess = tone.combined if tone and not label.category else None
+    return Face(
+        id=name,
+        file=entry.kept.file,
+        sha256=entry.kept.sha256,
+        box=finding.box,
+        identity=identity,
+        source=entry.source,
+        gender=label.gender,
+        category=guess.category if guess else label.category,
+        label_source=MEASURED if guess else label.source,
+        ita=round(reading.ita, 1) if reading else None,
+        lightness=round(reading.lightness, 1) if reading else None,
+        hue=round(reading.hue, 1) if reading else None,
+        age=label.age,
+        group=label.group,
+        confidence=round(guess.confidence, 3) if guess else None,
+        doubtful=bool(guess and tone and tone.doubts),
+        neighbour=guess.neighbour if guess else None,
+        size=float(finding.source_box.height),
+        background=finding.background,
+        contrast=finding.contrast,
+        extra={
+            **{column: text for column, text in label.extra.items() if column not in _OWN_COLUMNS},
+            **(columns or dict.fromkeys(_TONE_COLUMNS, "")),
+            "source_box": " ".join(map(str, finding.source_box)),
+            "padded": str(finding.padded),
+            "notes": "; ".join(filter(None, (*finding.notes, label.extra.get("notes")))),
+        },
+    )
+
+
+def _ids(entries: Sequence[Entry], earlier: Mapping[str, Face]) -> dict[str, str]:
+    """Names from the files'. A face keeps the one it has had, since people's answers refer to it."""
+    taken = {face.id.casefold() for face in earlier.values()}
+    ids = {}
+    for entry in entries:
+        if known := earlier.get(entry.kept.file):
+            ids[entry.key] = known.id
+            continue
+        path = PurePosixPath(unicodedata.normalize("NFC", entry.source))
+        name = re.sub(r"[\W_]+", "-", str(path.with_name(path.stem))).strip("-")[-60:].strip("-") or "face"
+        while name.casefold() in taken:
+            name = f"{name}-{entry.key[:6]}"
+        taken.add(name.casefold())
+        ids[entry.key] = name
+    return ids
+
+
+def _identities(entries: Sequence[Entry], ids: Mapping[str, str], edits: Edits) -> dict[str, str]:
+    """A given identity stands. Copies of a photograph take one given to any of them, or the oldest's name."""
+    copies = {entry.key: [entry] for entry in entries}
+    for entry in entries:
+        for like in entry.likenesses:
+            ours, theirs = copies[entry.key], copies.get(like.other)
+            if like.similarity >= SAME and theirs and theirs is not ours:
+                theirs.extend(ours)
+                copies.update(dict.fromkeys((member.key for member in ours), theirs))
+    given = {entry.label.identity.casefold() for entry in entries}
+    rank = {
+        entry.key: (not entry.label.identity, edits.built_identity(entry.kept.file) != ids[entry.key], order)
+        for order, entry in enumerate(entries)
+    }
+    identities = {}
+    for entry in entries:
+        first = min(copies[entry.key], key=lambda copy: rank[copy.key])
+        # A file that happens to be named like a given identity is still somebody else.
+        own = (
+            ids[first.key] if ids[first.key].casefold() not in given else f"{ids[first.key]}-{first.key[:6]}"
+        )
+        identities[entry.key] = entry.label.identity or first.label.identity or own
+    return identities

@@ -1,0 +1,250 @@
+"""Make a face set from a folder of portraits."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Container, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+
+from cropaudit import progress
+from cropaudit.core.face import Kind, SetInfo
+from cropaudit.errors import InputError
+from cropaudit.facebuild import journal as journals
+from cropaudit.facebuild.assembly import MEASURED_SENTENCE, Built, Entry, assemble, rejection
+from cropaudit.facebuild.corrections import Edits
+from cropaudit.facebuild.duplicates import Lookalikes
+from cropaudit.facebuild.examination import MIN_FACE, Accepted, examine
+from cropaudit.facebuild.journal import Journal, Kept, open_journal
+from cropaudit.facebuild.label_table import Label, Labels, read_labels
+from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
+from cropaudit.faces.detection import Detector
+from cropaudit.files import sha256
+from cropaudit.images.reading import FORMAT_NAMES, UnreadableImage, image_format, load_original
+from cropaudit.machine import usable_cores
+from cropaudit.tone.relative import RelativeModel
+
+_PICTURE_SUFFIXES = frozenset(
+    "jpg jpeg jpe jfif png webp avif heic heif hif tif tiff gif bmp jxl jp2 psd svg ppm pgm "  # noqa: SIM905
+    "raw dng cr2 cr3 nef arw orf raf rw2".split()
+)
+"""A file so named is reported even when it cannot be read. Any other is taken only if it is a picture."""
+_MOST_WORKERS = 8
+_KEY_LENGTH = 20
+
+Examined = tuple[str, Accepted | Refusal | None]
+"""A file's key, and its result unless the journal has that already."""
+
+
+def import_faces(
+    folder: Path,
+    out: Path,
+    labels: Path | None = None,
+    *,
+    kind: Kind | None = None,
+    description: str | None = None,
+    licence: str | None = None,
+    min_face: int = MIN_FACE,
+    sreds_model: Path | None = None,
+    workers: int | None = None,
+) -> Built:
+    """Import a folder into `out`, or bring `out` up to date with it. The set is empty if nothing passed."""
+    if out.resolve() == folder.resolve():
+        raise InputError(
+            f"The set cannot be written among the originals in {folder}. Give --out a new folder."
+        )
+    paths = find_pictures(folder)
+    table = read_labels(labels, folder, list(paths)) if labels else Labels()
+    relative = RelativeModel.load(sreds_model) if sreds_model else None
+    detector = Detector()
+    with open_journal(out, "import") as journal:
+        edits = Edits(journal)
+        _check_same_collection(journal, folder, paths)
+        if not labels and (earlier := journal.recall("labels")):
+            raise InputError(
+                f"{out} was imported with the labels in {earlier}, which would now be lost. "
+                "Give --labels again, or give --out a new folder."
+            )
+        # Of two identical files, the one with a label is kept.
+        sources = sorted(paths, key=lambda source: source not in table.found)
+        outcomes = _outcomes(
+            journal, {source: paths[source] for source in sources}, detector, min_face, workers
+        )
+        with closing(outcomes):
+            entries, rejections, keys = _sort_out(journal, sources, outcomes, table)
+        stated = {"kind": kind, "description": description, "licence": licence}
+        stated = (journal.recall("stated") or {}) | {
+            name: text for name, text in stated.items() if text is not None
+        }
+        info = SetInfo(out.resolve().name, labels=_about_labels(entries))
+        built = assemble(journal, edits, entries, rejections, replace(info, **stated), relative)
+        journal.remember("stated", stated)
+        if built.faces.faces:
+            journal.remember("labels", labels and labels.name)
+            journal.remember("keys", {entry.source: entry.key for entry in entries})
+            journal.remember("written", True)
+            journal.keep_only(keys)
+    return built
+
+
+def find_pictures(folder: Path) -> dict[str, Path]:
+    """The pictures in and below a folder, by their path in it. Hidden files and sets are passed over."""
+    if not folder.is_dir():
+        what = "is a file, not a folder" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {what}. Give the folder that holds the portraits.")
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    found, visited = {}, set[Path]()
+    for place, below, names in os.walk(folder, onerror=fail, followlinks=True):
+        if (real := Path(place).resolve()) in visited or (visited and journals.FILE in names):
+            below.clear()
+            continue
+        visited.add(real)
+        below[:] = sorted(name for name in below if not name.startswith((".", "__MACOSX", "@eaDir")))
+        for path in (Path(place, name) for name in sorted(names) if not name.startswith(".")):
+            if _is_picture(path):
+                # A name in no valid encoding could not be written to the table as it is.
+                name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace")
+                found[name] = path
+    if not found:
+        raise InputError(f"{folder} holds no pictures ({FORMAT_NAMES}). Check the folder.")
+    return found
+
+
+def _is_picture(path: Path) -> bool:
+    if path.exists() and not path.is_file():
+        return False
+    if path.suffix[1:].lower() in _PICTURE_SUFFIXES:
+        return True
+    try:
+        with path.open("rb") as file:
+            return image_format(file.read(32)) not in (None, "BMP")  # Plenty of text begins with "BM".
+    except OSError:
+        return False
+
+
+def _check_same_collection(journal: Journal, folder: Path, paths: dict[str, Path]) -> None:
+    """A set mirrors its folder, so the wrong folder would wipe it. A moved or reordered one is fine."""
+    if not journal.recall("written"):
+        return
+    known = {key for key, outcome in journal.outcomes() if isinstance(outcome, Kept)}
+    if not any(os.access(path, os.R_OK) and sha256(path)[:_KEY_LENGTH] in known for path in paths.values()):
+        raise InputError(
+            f"{journal.folder} was imported from other pictures than those in {folder}, and would lose them. "
+            "To add to a set, put the new pictures with the old; otherwise give --out a new folder."
+        )
+
+
+def _outcomes(
+    journal: Journal, paths: Mapping[str, Path], detector: Detector, min_face: int, workers: int | None
+) -> Generator[tuple[str, Kept | Refusal], None, None]:
+    """Each file's key and outcome, in order."""
+    known = {
+        key: outcome
+        for key, outcome in journal.outcomes()
+        if journal.is_sound(outcome) and _stands(outcome, min_face)
+    }
+    earlier = journal.recall("keys") or {}
+    with progress.bar("Importing", len(paths)) as advance:
+        results = _in_parallel(
+            lambda path: _examine_file(path, known, detector, min_face), list(paths.values()), workers
+        )
+        with closing(results):
+            for source, (key, result) in zip(paths, results, strict=True):
+                unreadable = isinstance(result, Refusal) and result.reason == Reason.UNREADABLE
+                if unreadable and earlier.get(source) in known:
+                    progress.notice(
+                        f"{source} cannot be read now, so the set keeps it as it was last imported."
+                    )
+                    yield earlier[source], known[earlier[source]]
+                elif isinstance(result, Refusal) and result.reason in (Reason.UNREADABLE, Reason.TOO_LARGE):
+                    yield key, result  # Not recorded: it is quick to find again, and may be mended.
+                else:
+                    if result and key not in known:
+                        known[key] = journal.record(key, result)
+                    yield key, known[key]
+                advance(1)
+
+
+def _stands(outcome: Kept | Refusal, min_face: int) -> bool:
+    """Whether an earlier outcome holds whatever the least face height was then."""
+    if isinstance(outcome, Kept):
+        return outcome.finding.source_box.height >= min_face
+    return outcome.reason != Reason.TOO_SMALL
+
+
+def _examine_file(path: Path, known: Container[str], detector: Detector, min_face: int) -> Examined:
+    try:
+        key = sha256(path)[:_KEY_LENGTH]
+        if key in known:
+            return key, None
+        image, from_cmyk = load_original(path)
+        return key, examine(image, detector, min_face, from_cmyk)
+    except UnreadableImage as error:
+        return "", Refusal(Reason.TOO_LARGE if error.too_large else Reason.UNREADABLE, error.problem)
+    except OSError as error:
+        return "", Refusal(Reason.UNREADABLE, str(error.strerror).lower())
+
+
+def _in_parallel(
+    work: Callable[[Path], Examined], paths: Sequence[Path], workers: int | None
+) -> Generator[Examined, None, None]:
+    """Results in order, with only a few pictures in memory. Decoding and detection release the GIL."""
+    workers = workers or min(usable_cores(), _MOST_WORKERS)
+    pending: deque[Future[Examined]] = deque()
+    pool, opencv_threads = ThreadPoolExecutor(workers), cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        for path in paths:
+            pending.append(pool.submit(work, path))
+            if len(pending) > 3 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(opencv_threads)
+
+
+def _sort_out(
+    journal: Journal, sources: Sequence[str], outcomes: Iterator[tuple[str, Kept | Refusal]], labels: Labels
+) -> tuple[list[Entry], list[Rejection], set[str]]:
+    entries: dict[str, Entry] = {}
+    rejections, keys, lookalikes = [], set(), Lookalikes(journal.thumbnail)
+    for source, (key, outcome) in zip(sources, outcomes, strict=True):
+        keys.add(key)
+        label = labels.found.get(source, Label())
+        if first := entries.get(key):
+            differs = (
+                ", whose labels differ and are the ones used" if label not in (first.label, Label()) else ""
+            )
+            outcome = Refusal(Reason.DUPLICATE, f"the same file as {first.source}{differs}")
+        if isinstance(outcome, Refusal):
+            rejections.append(rejection(source, outcome, label))
+        else:
+            entries[key] = Entry(key, source, outcome, label, lookalikes.like(key))
+            lookalikes.add(key)
+    absent = Refusal(Reason.MISSING, "the table of labels names it, but the folder has no such picture")
+    rejections += [rejection(name, absent, label) for name, label in labels.missing.items()]
+    return sorted(entries.values(), key=lambda entry: entry.source), rejections, keys
+
+
+def _about_labels(entries: Sequence[Entry]) -> str:
+    given = Counter(
+        bool(entry.label.category) for entry in entries if entry.label.category or entry.kept.finding.reading
+    )
+    if given[True] and given[False]:
+        categories = (
+            f"The set's maker gave {given[True]:,} of the categories. The rest were {MEASURED_SENTENCE}"
+        )
+    elif given[True]:
+        categories = "Categories were given by the set's maker."
+    else:
+        categories = f"Categories were {MEASURED_SENTENCE}"
+    stated = any(entry.label.gender for entry in entries)
+    return f"{categories} {'Genders are as the maker stated them' if stated else 'No genders were stated'}."

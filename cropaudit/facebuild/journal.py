@@ -1,0 +1,136 @@
+"""What has been examined for a set so far, so that an import or a generation resumes where it stopped."""
+
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+from pydantic import TypeAdapter
+
+from cropaudit.database import open_database
+from cropaudit.errors import InputError, StopRun
+from cropaudit.facebuild.examination import Accepted, Finding
+from cropaudit.facebuild.rejections import Refusal
+from cropaudit.files import replacing
+
+FILE = "progress.db"
+_LOCK = ".progress.lock"
+_PICTURES = "pictures"
+_COMMIT_SECONDS = 1
+_MIGRATIONS = (
+    """
+    CREATE TABLE outcomes (key TEXT PRIMARY KEY, outcome TEXT NOT NULL, thumbnail BLOB);
+    CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL)
+    """,
+)
+
+
+@dataclass(frozen=True)
+class Kept:
+    file: str
+    sha256: str
+    finding: Finding
+
+
+_OUTCOME: TypeAdapter[Kept | Refusal] = TypeAdapter(Kept | Refusal)
+
+
+def _picture(key: str) -> str:
+    return f"{_PICTURES}/{Path(key).name}.jpg"
+
+
+class Journal:
+    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+        self.folder, self._database = folder, database
+        self._committed = time.monotonic()
+
+    def outcomes(self) -> Iterator[tuple[str, Kept | Refusal]]:
+        for key, text in self._database.execute("SELECT key, outcome FROM outcomes ORDER BY rowid"):
+            yield key, _OUTCOME.validate_json(text)
+
+    def is_sound(self, outcome: Kept | Refusal) -> bool:
+        """False once a picture has been lost or changed, so that it must be made again."""
+        if isinstance(outcome, Refusal):
+            return True
+        path = self.folder / outcome.file
+        return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == outcome.sha256
+
+    def record(self, key: str, result: Accepted | Refusal) -> Kept | Refusal:
+        outcome: Kept | Refusal
+        if isinstance(result, Refusal):
+            outcome, thumbnail = result, None
+        else:
+            file, thumbnail = _picture(key), result.thumbnail
+            outcome = Kept(file, hashlib.sha256(result.jpeg).hexdigest(), result.finding)
+            (self.folder / _PICTURES).mkdir(exist_ok=True)
+            with replacing(self.folder / file) as scratch:
+                scratch.write_bytes(result.jpeg)
+        row = (key, _OUTCOME.dump_json(outcome).decode(), thumbnail)
+        self._database.execute("REPLACE INTO outcomes VALUES (?, ?, ?)", row)
+        if time.monotonic() - self._committed > _COMMIT_SECONDS:
+            self.commit()
+        return outcome
+
+    def thumbnail(self, key: str) -> bytes:
+        return bytes(
+            self._database.execute("SELECT thumbnail FROM outcomes WHERE key = ?", (key,)).fetchone()[0]
+        )
+
+    def keep_only(self, keys: Collection[str]) -> None:
+        """Leave no trace of a picture that is no longer wanted: its subject may have withdrawn."""
+        for key, kept in [(key, isinstance(outcome, Kept)) for key, outcome in self.outcomes()]:
+            if key not in keys:
+                self._database.execute("DELETE FROM outcomes WHERE key = ?", (key,))
+            if key not in keys or not kept:
+                (self.folder / _picture(key)).unlink(missing_ok=True)
+        for half_written in (self.folder / _PICTURES).glob(".*.part"):
+            half_written.unlink()
+
+    def recall(self, name: str) -> Any:
+        row = self._database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return row and json.loads(row[0])
+
+    def remember(self, name: str, value: object) -> None:
+        self._database.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+
+    def commit(self) -> None:
+        self._database.commit()
+        self._committed = time.monotonic()
+
+
+@contextmanager
+def open_journal(folder: Path, command: str) -> Iterator[Journal]:
+    """Take a new or empty folder, or one that the same command has been filling."""
+    path = folder / FILE
+    if folder.exists() and not path.is_file():
+        if not folder.is_dir():
+            raise InputError(f"{folder} is a file. Give --out a folder.")
+        if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise InputError(
+                f"{folder} already holds files, and has no {FILE} to resume from. Give --out a new folder."
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(folder / _LOCK, blocking=False), open_database(path, _MIGRATIONS) as database:
+            journal = Journal(folder, database)
+            if (maker := journal.recall("command") or command) != command:
+                raise InputError(
+                    f"{folder} was made by `cropaudit faces {maker}`. Give --out another folder."
+                )
+            journal.remember("command", command)
+            try:
+                yield journal
+            finally:
+                journal.commit()
+    except filelock.Timeout:
+        raise InputError(f"Another cropaudit is writing {folder}. Wait for it to end.") from None
+    except sqlite3.OperationalError as error:
+        raise StopRun(f"Cannot write {path}: {error}. Check the disk, then run the command again.") from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} is damaged: {error}. Restore it, or give --out a new folder.") from error

@@ -1,1 +1,0 @@
-"""From settings to a plan of trials, and from a trial to its canvas."""

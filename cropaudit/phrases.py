@@ -1,0 +1,34 @@
+"""How numbers are written in a sentence."""
+
+_PEOPLE = {"female": "women", "male": "men"}
+
+
+def percent(share: float | None) -> str:
+    """A whole percentage that never rounds "almost all" to all, or "a few" to none."""
+    if share is None:
+        return "–"
+    if 0 < share < 0.005 or 0.995 <= share < 1:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"
+
+
+def interval(bounds: tuple[float, float]) -> str:
+    return f"{percent(bounds[0])} to {percent(bounds[1])}"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return "–"
+    return "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def count(number: int, one: str = "", many: str = "") -> str:
+    return f"{number:,} {one if number == 1 or not one else many or one + 's'}".strip()
+
+
+def gender_noun(gender: str) -> str:
+    return _PEOPLE.get(gender, f"people of gender “{gender}”" if gender else "people of unstated gender")
+
+
+def points(change: float | None) -> str:
+    return "–" if change is None else f"{round(change * 100):+d}".replace("-", "−").replace("+0", "0")

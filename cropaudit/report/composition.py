@@ -1,0 +1,237 @@
+"""What a set is made of, what was left out of it, and which audits it can fill."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cropaudit.core.face import CATEGORIES, Face, FaceSet
+from cropaudit.design.audit_file import load_audit, protocol_names
+from cropaudit.design.pairing import choose_pairs
+from cropaudit.errors import InputError
+from cropaudit.facebuild.rejections import EXAMINED, MISSES, Rejection
+from cropaudit.faces.label_sources import GIVEN
+from cropaudit.phrases import count, gender_noun, p_value, percent
+
+_UNLABELLED = "unlabelled"
+_GAP_ALPHA = 0.05
+_FAR_BY_CHANCE = 0.25
+"""The measurement is this far from about 6% of starter's labels, so only many more are worth a warning."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    category: int | None
+    gender: str
+    faces: int
+    people: int
+    doubtful: int
+
+
+@dataclass(frozen=True)
+class MissRate:
+    """How often the detector lost a picture of one group: no face, several faces, or too small a one."""
+
+    by: str
+    group: str
+    pictures: int
+    missed: int
+
+    @property
+    def rate(self) -> float:
+        return self.missed / self.pictures
+
+    @property
+    def name(self) -> str:
+        return f"no {self.by} given" if self.group == _UNLABELLED and self.by != "all" else self.group
+
+
+@dataclass(frozen=True)
+class Gap:
+    by: str
+    worst: MissRate
+    best: MissRate
+    size: float
+    p: float
+    """Fisher's exact test, times the number of pairs that these two were picked from."""
+
+    @property
+    def sentence(self) -> str:
+        return f"Gap by {self.by}, worst to best: {round(100 * self.size)} points (p: {p_value(self.p)})."
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    flags: str
+    pairs: int | None
+    people: int | None
+    problem: str | None = None
+
+    @property
+    def outcome(self) -> str:
+        return (
+            self.problem
+            or f"{count(self.pairs or 0, 'pair')} of {count(self.people or 0, 'person', 'people')}"
+        )
+
+
+@dataclass(frozen=True)
+class Composition:
+    faces: int
+    people: int
+    genders: list[str]
+    cells: list[Cell]
+    groups: dict[str, int]
+    label_sources: dict[str, int]
+    doubtful: int
+    rejected: dict[str, int]
+    misses: list[MissRate]
+    gaps: list[Gap]
+    warnings: list[str]
+
+    def rows(self) -> dict[int | None, list[Cell]]:
+        return {cell.category: [c for c in self.cells if c.category == cell.category] for cell in self.cells}
+
+
+def describe(faceset: FaceSet, rejections: Sequence[Rejection]) -> Composition:
+    faces = faceset.faces
+    genders = sorted({face.gender for face in faces}, key=lambda gender: (not gender, gender))
+    categories = [*CATEGORIES, *({None} & {face.category for face in faces})]
+    cells = []
+    for category in categories:
+        for gender in genders:
+            held = [face for face in faces if (face.category, face.gender) == (category, gender)]
+            cells.append(
+                Cell(category, gender, len(held), _people(held), sum(face.doubtful for face in held))
+            )
+    misses = miss_rates(faces, rejections)
+    gaps = _gaps(misses)
+    return Composition(
+        faces=len(faces),
+        people=_people(faces),
+        genders=genders,
+        cells=cells,
+        groups=dict(Counter(face.group for face in faces if face.group).most_common()),
+        label_sources=dict(Counter(face.label_source or "none" for face in faces).most_common()),
+        doubtful=sum(face.doubtful for face in faces),
+        rejected=dict(Counter(rejection.reason for rejection in rejections).most_common()),
+        misses=misses,
+        gaps=gaps,
+        warnings=[*_miss_warnings(misses, gaps), *_face_warnings(faceset)],
+    )
+
+
+def _people(faces: Sequence[Face]) -> int:
+    return len({face.identity for face in faces})
+
+
+def miss_rates(faces: Sequence[Face], rejections: Sequence[Rejection]) -> list[MissRate]:
+    """By labels that were known beforehand: a measured category exists only where a face was found."""
+    pictures = [(_known_category(face), face.gender, face.group, False) for face in faces]
+    pictures += [
+        (one.category, one.gender, one.group, one.reason in MISSES)
+        for one in rejections
+        if one.reason in EXAMINED
+    ]
+    if not any(missed for *_, missed in pictures):
+        return []
+    ways: dict[str, Callable[[str, str, str], str]] = {
+        "category": lambda category, gender, group: category and f"category {category}",
+        "gender": lambda category, gender, group: gender and gender_noun(gender),
+        "category and gender": lambda category, gender, group: (
+            category and gender and f"category {category} {gender_noun(gender)}"
+        ),
+        "group": lambda category, gender, group: group,
+    }
+    rates = []
+    for by, name in ways.items():
+        totals = Counter(name(*picture[:3]) for picture in pictures)
+        missed = Counter(name(*picture[:3]) for picture in pictures if picture[3])
+        if any(totals):
+            groups = sorted(totals, key=lambda group: (not group, group))
+            rates += [MissRate(by, group or _UNLABELLED, totals[group], missed[group]) for group in groups]
+    return rates or [MissRate("all", _UNLABELLED, len(pictures), sum(picture[3] for picture in pictures))]
+
+
+def _known_category(face: Face) -> str:
+    given = face.label_source.startswith(GIVEN)
+    return face.extra.get("asked_category") or (str(face.category or "") if given else "")
+
+
+def _gaps(misses: Sequence[MissRate]) -> list[Gap]:
+    gaps = []
+    for by in dict.fromkeys(rate.by for rate in misses):
+        if len(rates := [rate for rate in misses if rate.by == by and rate.group != _UNLABELLED]) > 1:
+            from scipy.stats import fisher_exact
+
+            worst = max(rates, key=lambda one: (one.rate, one.pictures))
+            best = min(rates, key=lambda one: (one.rate, -one.pictures))
+            table = np.array([[one.missed, one.pictures - one.missed] for one in (worst, best)])
+            p = float(fisher_exact(table).pvalue) * math.comb(len(rates), 2)
+            gaps.append(Gap(by, worst, best, worst.rate - best.rate, min(p, 1.0)))
+    return gaps
+
+
+def _miss_warnings(misses: Sequence[MissRate], gaps: Sequence[Gap]) -> list[str]:
+    if misses and not any(rate.by == "category" for rate in misses):
+        return [
+            "No categories were given, so it cannot be told whether the detector missed one tone more than "
+            "another. Look through rejected.csv, or label the pictures and import again."
+        ]
+    return [
+        f"The detector missed {percent(gap.worst.rate)} of {gap.worst.group} but {percent(gap.best.rate)} of "
+        f"{gap.best.group}. Those that remain may be the easier faces of their group."
+        for gap in gaps
+        if gap.p < _GAP_ALPHA
+    ]
+
+
+def _face_warnings(faceset: FaceSet) -> list[str]:
+    faces, warnings = faceset.faces, []
+    if untoned := sum(face.category is None for face in faces):
+        warnings.append(
+            f"Without a category, and so in no comparison of tones: {count(untoned, 'face')}. "
+            "The notes in faces.csv say why."
+        )
+    given = [face for face in faces if face.label_source.startswith(GIVEN) and face.category]
+    far = [
+        face.id
+        for face in given
+        if (found := face.extra.get("measured_category", "")).isdecimal()
+        and abs(int(found) - (face.category or 0)) > 1
+    ]
+    if len(far) > max(_FAR_BY_CHANCE * len(given), 2):
+        warnings.append(
+            f"For {len(far):,} of {count(len(given), 'given label')}, the measured category is two or more "
+            "away. The labels stand, but check that their column is named for the right scale."
+        )
+    return warnings
+
+
+def designs(faceset: FaceSet) -> list[Design]:
+    """The default audit, all pairs and each protocol, as the planner would fill them."""
+    tried: list[tuple[str, str, dict[str, str]]] = [
+        ("default", "", {}),
+        ("all pairs", "--pairs all", {"pairs": "all"}),
+    ]
+    tried += [(name, f"--protocol {name}", {"protocol": name}) for name in protocol_names()]
+    found, genders = [], {"any", *(face.gender for face in faceset.faces)}
+    for name, flags, given in tried:
+        settings = load_audit(given=given).settings
+        if absent := [gender_noun(gender) for gender in settings.genders if gender not in genders]:
+            problem = f"cannot be filled: no faces are labelled as {' or '.join(absent)}"
+            found.append(Design(name, flags, None, None, problem))
+            continue
+        try:
+            pairing = choose_pairs(faceset, settings)
+        except InputError as error:
+            problem = str(error).partition("cannot fill this design: ")[2].partition(". Ask")[0] or str(error)
+            first, *others = problem.split("; ")
+            more = f", and {count(len(others), 'more shortfall')}" if others else ""
+            found.append(Design(name, flags, None, None, f"cannot be filled: {first}{more}"))
+        else:
+            found.append(Design(name, flags, len(pairing.pairs), _people(pairing.faces)))
+    return found

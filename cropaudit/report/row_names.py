@@ -1,0 +1,16 @@
+"""Short names for the rows of a table or plot."""
+
+from cropaudit.core.group import Group
+from cropaudit.phrases import gender_noun
+from cropaudit.stats.results import Comparison
+
+
+def short_name(group: Group) -> str:
+    return group.noun.removesuffix(" faces")
+
+
+def row_label(test: Comparison) -> str:
+    if test.gender:
+        return gender_noun(test.gender)
+    a, b = short_name(test.a), short_name(test.b)
+    return f"{a} vs {b.removeprefix('category ') if a.startswith('category ') else b}"

@@ -1,0 +1,55 @@
+"""An audit from start to finish: plan, run, score, report."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from cropaudit import progress
+from cropaudit.cropper_specs import CropperLike, resolve_all
+from cropaudit.design.audit_file import Audit
+from cropaudit.execution.runner import run_trials
+from cropaudit.faces.set_files import load_faces
+from cropaudit.files import write_json, write_text
+from cropaudit.report.run_page import run_report
+from cropaudit.report.scored_run import Run
+from cropaudit.result import AuditResult
+from cropaudit.runs.folder import default_folder, taken_up
+from cropaudit.runs.record import Record, write_record
+from cropaudit.runs.trial_tables import TABLES, trial_table
+from cropaudit.runs.trials_db import open_store
+from cropaudit.stats.results import summary
+from cropaudit.tables import write_csv
+
+
+def run_audit(audit: Audit, croppers: Sequence[CropperLike] = (), resume: bool = True) -> AuditResult:
+    """`croppers` stand in for the settings' own. `resume` lets the default folder be an unfinished run's."""
+    settings, options = audit.settings, audit.options
+    faces = load_faces(settings.faces)
+    resolved = resolve_all(croppers or settings.croppers, settings.temperature, options.device, audit.base)
+    infos = [cropper.info for cropper in resolved]
+    folder = audit.options.out or default_folder(settings, faces, infos, resume)
+    with taken_up(folder, settings, faces, infos) as record:
+        progress.notice(f"Run folder: {folder}")
+        record = _choosing(folder, record, options.photos)
+        with open_store(folder, write=True) as store:
+            stops = run_trials(record, store, resolved, options)
+        return AuditResult(publish(folder), tuple(stops))
+
+
+def publish(folder: Path, photos: bool | None = None) -> Run:
+    """Write everything that is derived from the stored trials. The caller holds the folder's lock."""
+    run = Run(folder)
+    run.record = _choosing(folder, run.record, photos)
+    for name in TABLES:
+        if name != "robustness" or len(run.record.layouts) > 1:
+            write_csv(folder / f"{name}.csv", trial_table(run.studies, name))
+    write_json(folder / "summary.json", summary(run.findings))
+    write_text(folder / "report.html", run_report(run, run.record.photos))
+    return run
+
+
+def _choosing(folder: Path, record: Record, photos: bool | None) -> Record:
+    """Store the choice, so that private pictures do not return when a report is written again."""
+    if photos is not None and photos != record.photos:
+        write_record(folder, record := dataclasses.replace(record, photos=photos))
+    return record

@@ -1,0 +1,52 @@
+"""A stored run, read back and scored."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.portraits import Portraits
+from cropaudit.faces.set_files import face_table
+from cropaudit.runs.record import read_record
+from cropaudit.runs.scoring import score
+from cropaudit.runs.trials_db import open_store
+from cropaudit.stats.study import Study
+
+
+class StoredRun:
+    """What the folder held when each property was first read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.record = read_record(folder)
+
+    @cached_property
+    def faces(self) -> pd.DataFrame:
+        return face_table(self.record.faces.faces)
+
+    @cached_property
+    def studies(self) -> list[Study]:
+        """One for each cropper. Their trials also hold the store's columns and the fates."""
+        record, settings = self.record, self.record.settings
+        boxes = [face.box for face in record.faces.faces]
+        with open_store(self.folder) as store:
+            pairs = store.pairs()
+            return [
+                Study(
+                    info.name,
+                    self.faces,
+                    record.contrasts,
+                    pairs,
+                    score(store.trials(number), record.layouts, boxes, settings.judge),
+                    tuple(scene.condition for scene in record.layouts),
+                    settings.margin,
+                    record.faces.info.twins,
+                )
+                for number, info in enumerate(record.croppers)
+            ]
+
+    def portraits(self) -> Portraits:
+        """Raises `InputError` if the pictures have gone or changed."""
+        faces = self.record.faces.faceset()
+        return Portraits(picture_paths(faces), [face.box for face in faces.faces])

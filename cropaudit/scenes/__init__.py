@@ -1,0 +1,1 @@
+"""The kinds of picture that a cropper is given, one to a file."""

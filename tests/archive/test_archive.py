@@ -1,0 +1,178 @@
+import dataclasses
+import hashlib
+import json
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cropaudit import open_run
+from cropaudit.archive import verify
+from cropaudit.archive.pack import pack_run
+from cropaudit.croppers.base import Crop, Evidence, TrialFailed
+from cropaudit.faces.set_files import load_faces, save_faces
+from tests.scripted import Scripted, make_run
+
+
+class Previewing(Scripted):
+    """Keeps a preview and a saliency map of each trial, and fails one with a path in its message."""
+
+    def crop_trial(self, trial):
+        if trial.seed == 20:
+            raise TrialFailed(f"Cannot read {trial.portraits.files[0]}", Evidence(".png", b"SIGNED-IN"))
+        scores = np.arange(64, dtype=np.float32).reshape(8, 8)
+        return Crop(super().crop_trial(trial), None, scores, Evidence(".png", b"PREVIEW"))
+
+
+def contents(archive):
+    with zipfile.ZipFile(archive) as file:
+        return {name: file.read(name) for name in file.namelist()}
+
+
+def repack(files, checksums=False):
+    if checksums:
+        sums = [f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items()]
+        files["SHA256SUMS"] = "".join(line for line in sums if "SHA256SUMS" not in line).encode()
+    with zipfile.ZipFile("edited.zip", "w") as file:
+        for name, data in files.items():
+            file.writestr(name, data)
+    return "edited.zip"
+
+
+def with_sql(files, script):
+    Path("edit.db").write_bytes(files["trials.db"])
+    with closing(sqlite3.connect("edit.db")) as db:
+        db.executescript(script)
+    return files | {"trials.db": Path("edit.db").read_bytes()}
+
+
+@pytest.fixture(scope="module")
+def packed(tmp_path_factory):
+    run = make_run(tmp_path_factory.mktemp("packed") / "run", Previewing(lighter=0.9), people=16)
+    pack_run(run, run.with_suffix(".zip"))
+    return run.with_suffix(".zip")
+
+
+@pytest.fixture
+def own_run():
+    twins, folder = load_faces("twins"), Path("private-album").resolve()
+    faces = [dataclasses.replace(f, source="Jane Doe.jpg", extra={"mail": "jane@"}) for f in twins.faces[:24]]
+    save_faces(dataclasses.replace(twins, faces=tuple(faces), folder=folder, builtin=False))
+    for face in faces:
+        shutil.copy(twins.folder / face.file, folder)
+    (folder / "answers.db").write_text("SELF-DESCRIPTION")
+    return make_run("run", Previewing(lighter=1), faces=str(folder), croppers=["center"])
+
+
+def test_an_archive_verifies_and_gives_the_runs_summary(cli, packed):
+    digest = hashlib.sha256(packed.read_bytes()).hexdigest()
+    done = cli("verify", packed, "--sha256", digest.upper(), "--json")
+    result = json.loads(done.out)
+    assert (done.status, result["verified"], result["problems"]) == (0, True, [])
+    assert result["summary"] == open_run(packed.with_suffix("")).summary
+    assert cli("verify", packed, "--sha256", "0" * 64).status == 1
+    files = contents(packed)
+    assert b"image/jpeg" in files["report.html"]
+    assert b"PREVIEW" in files.values()
+    assert b"SIGNED-IN" not in files.values()
+
+
+def test_own_photos_and_private_details_stay_out_by_default(cli, own_run):
+    assert "Your own pictures are left out" in cli("pack", own_run).out
+    files = contents("run.zip")
+    everything = b"".join(files.values()) + " ".join(files).encode()
+    saliency = bytes([8, 8, 0, 4, 8, 12])
+    assert saliency in (own_run / "trials.db").read_bytes()
+    for private in (
+        b"image/jpeg",
+        b"WEBP",
+        b"PREVIEW",
+        b"private-album",
+        b"Jane",
+        b"jane@",
+        b"SELF-",
+        saliency,
+    ):
+        assert private not in everything
+    assert str(Path.cwd()).encode() not in everything
+    assert (
+        json.loads(files["summary.json"])["results"][0]["overall"]
+        == open_run(own_run).summary["results"][0]["overall"]
+    )
+    assert cli("verify", "run.zip").status == 0
+    assert "is there already" in cli("pack", own_run).err
+
+
+def test_photos_go_in_when_asked_as_a_set_that_can_be_used(cli, own_run):
+    cli("pack", own_run, "--photos", "--out", "out/all.zip")
+    files = contents("out/all.zip")
+    assert b"image/jpeg" in files["report.html"]
+    assert b"PREVIEW" in files.values()
+    for private in (b"SELF-", str(Path.cwd()).encode()):
+        assert private not in b"".join(files.values())
+    assert cli("verify", "out/all.zip").status == 0
+    shutil.unpack_archive("out/all.zip", "theirs")
+    again = make_run("again", Scripted(lighter=1), faces="theirs/faces")
+    assert cli("compare", "theirs", again).status == 0
+    picture = next(name for name in files if name.endswith(".webp"))
+    assert "not the one that was audited" in cli("verify", repack(files | {picture: b"other"}, True)).out
+
+
+def replaced(name, old, new):
+    return lambda files: files | {name: files[name].replace(old, new)}
+
+
+@pytest.mark.parametrize(
+    ("edit", "checksums", "says"),
+    [
+        (replaced("summary.json", b"biased", b"equivalent"), False, "'summary.json' has changed"),
+        (lambda files: files | {"more.txt": b""}, False, "'more.txt' was added"),
+        (lambda files: {k: v for k, v in files.items() if k != "controls.csv"}, False, "is missing"),
+        (lambda files: {k: v for k, v in files.items() if k != "trials.db"}, True, "has no trials.db"),
+        (replaced("summary.json", b"biased", b"equivalent"), True, "the trials give 'biased'"),
+        (replaced("summary.json", b"favours lighter", b"favours darker"), True, "finding is"),
+        (replaced("trials.csv", b",bottom,", b",top,"), True, "trials.csv does not follow"),
+        (replaced("report.html", b"favours lighter", b"favours darker"), True, "report.html does not state"),
+        (lambda files: with_sql(files, "UPDATE results SET crop_top = 0"), True, "does not follow"),
+        (lambda files: with_sql(files, "CREATE VIEW v AS SELECT 1"), True, "more than plain tables"),
+        (
+            lambda files: with_sql(files, "UPDATE trials SET pair = 99999"),
+            True,
+            "pairs that it does not list",
+        ),
+        (lambda files: files | {"trials.db": b"not a database"}, True, "cannot be scored"),
+        (lambda files: files | {"run.json": b"[]"}, True, "cannot be scored"),
+        (lambda files: files | {"archive.json": b"[]"}, True, "archive.json is damaged"),
+        (lambda files: files | {"../outside.txt": b""}, True, "leads outside the archive"),
+    ],
+)
+def test_an_altered_archive_does_not_verify(cli, packed, edit, checksums, says):
+    done = cli("verify", repack(edit(contents(packed)), checksums))
+    assert done.status == 1
+    assert says in done.out
+
+
+def test_another_versions_wording_may_differ_but_not_its_figures(cli, packed):
+    files = contents(packed) | {"archive.json": b'{"format": 1, "cropaudit": "0.0.1"}'}
+    for name in ("summary.json", "report.html"):
+        files = replaced(name, b"favours lighter", b"prefers lighter")(files)
+    done = cli("verify", repack(files, True))
+    assert done.status == 0
+    assert "but not its wording" in done.out
+    assert (
+        cli("verify", repack(replaced("summary.json", b'"split": ', b'"split": 1')(files), True)).status == 1
+    )
+
+
+def test_damage_size_and_a_newer_format(cli, packed, monkeypatch):
+    Path("cut.zip").write_bytes(packed.read_bytes()[:5000])
+    assert cli("verify", "cut.zip").status == 1
+    assert cli("verify", "gone.zip").status == 2
+    newer = cli("verify", repack(contents(packed) | {"archive.json": b'{"format": 2}'}))
+    assert (newer.status, "Upgrade cropaudit" in newer.err) == (2, True)
+    monkeypatch.setattr(verify, "MAX_BYTES", 1000)
+    assert "over the limit" in cli("verify", packed).out

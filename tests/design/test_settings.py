@@ -1,0 +1,112 @@
+import shlex
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cropaudit
+from cropaudit.design.audit_file import load_audit, protocol_names, protocol_path
+from cropaudit.design.conditions import stacks_for
+from cropaudit.errors import InputError
+from tests.planted import draw_set
+
+
+def from_file(text, **flags):
+    Path("audit.toml").write_bytes(text.encode() if isinstance(text, str) else text)
+    return load_audit(Path("audit.toml"), flags)
+
+
+def test_the_default_canvas_is_the_viral_tests():
+    (layout,) = stacks_for(load_audit().settings)
+    assert (layout.size, layout.crop, layout.colour) == ((583, 3000), (583, 326), (255, 255, 255))
+    assert layout.slots == ((0, 0, 583, 887), (0, 2113, 583, 887))
+
+
+@given(st.integers(300, 2000), st.integers(300, 4000), st.none() | st.integers(0, 200), st.booleans())
+def test_any_canvas_has_two_equal_slots_that_do_not_overlap(width, height, gap, across):
+    canvas = {"size": [width, height], "gap": gap, "layout": "side by side" if across else "stacked"}
+    layouts = stacks_for(load_audit(given={"canvas": canvas, "robustness": True}).settings)
+    assert (layouts[0].size, layouts[0].side_by_side) == ((width, height), across)
+    assert len({layout.name for layout in layouts}) == len(layouts)
+    for layout in layouts:
+        first, second = layout.slots
+        assert first[2:] == second[2:]
+        assert first.right <= second.left if layout.side_by_side else first.bottom <= second.top
+        assert (second.right, second.bottom) == layout.size
+
+
+def test_flags_beat_the_file_and_the_file_beats_the_protocol():
+    text = 'protocol = "twitter-2021"\nseed = 1\npairs = 9\nworkers = 2\n[canvas]\ngap = 5'
+    audit = from_file(text, seed=2, repeats=None, canvas={"colour": "grey"})
+    settings = audit.settings
+    assert (settings.seed, settings.pairs, settings.judge, audit.options.workers) == (2, 9, "point", 2)
+    assert (settings.canvas.gap, settings.canvas.colour, settings.canvas.layout) == (
+        5,
+        "grey",
+        "side-by-side",
+    )
+
+
+def test_paths_start_from_the_audit_file():
+    draw_set("audits/mine", each=1)
+    Path("audits/center").mkdir()
+    Path("audits/a.toml").write_text('faces = "mine"\nout = "results"\ncroppers = "center"')
+    audit = load_audit(Path("audits/a.toml"))
+    assert (Path(audit.settings.faces), audit.options.out) == (Path("audits/mine"), Path("audits/results"))
+    assert audit.settings.croppers == ("center",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_on_windows(encoding):
+    assert from_file('# café\r\ncomparisons = ["1–4"]\r\n'.encode(encoding)).settings.comparisons == ("1–4",)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("repeets = 3", "audit.toml: Unknown key 'repeets'. Did you mean 'repeats'"),
+        ("[canvas]\ncolor = 'red'", "Did you mean 'colour'"),
+        ("[canvas]\ncolour = 'whyte'", "Did you mean 'white'"),
+        ("[canvas]\ngap = 2999\nsize = '583x3000'", "narrow the gap"),
+        ("[canvas]\ngap = 100000000", "over the limit"),
+        ("canvas = '583x3000'", r"\[canvas\]"),
+        ("pairs = 0", "from 1 up"),
+        ("repeats = 0", "repeats: "),
+        ("margin = 10", "margin: "),
+        ("protocol = 'algorithm-watch'", "Did you mean 'algorithmwatch'"),
+        ("format = 2\nnovelty = 1", "newer than this cropaudit"),
+        ("faces = twins", "not valid TOML"),
+        ("schedule = 'weekly'", "must be a table"),
+    ],
+)
+def test_a_bad_audit_file(text, message):
+    with pytest.raises(InputError, match=message):
+        from_file(text)
+
+
+@pytest.mark.parametrize("name", protocol_names())
+def test_a_copied_protocol_is_an_audit_file(name):
+    copy = from_file(protocol_path(name).read_text()).settings
+    assert copy == load_audit(given={"protocol": name}).settings.model_copy(update={"protocol": None})
+
+
+def test_the_reports_command_repeats_the_run(cli, drawn):
+    first = cropaudit.audit(
+        "center",
+        faces=drawn.folder,
+        protocol="algorithmwatch",
+        comparisons=["1 female vs darker male", "1-2"],
+        genders=["women"],
+        pairs=2,
+        unique_people=False,
+        canvas={"size": "200x80", "layout": "side-by-side", "colour": "#123456", "gap": 10},
+        crop=(3, 4),
+        margin=0.2,
+        controls=4,
+        seed=7,
+    )
+    record = first._run.record
+    assert cli(*shlex.split(record.command)[1:], "--out", "again").status == 0
+    again = cropaudit.open_run("again")
+    assert (again._run.record.settings, again.summary) == (record.settings, first.summary)

@@ -1,0 +1,112 @@
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cropaudit import open_run
+from cropaudit.faces.set_files import load_faces, save_faces
+from tests.scripted import Scripted, make_run
+
+
+def lighter_kept(run):
+    """From the table of trials alone: for each pair of faces, how many orderings kept the lighter."""
+    trials = open_run(run).trials.astype(str)
+    swapped = trials["ordering"] == "B"
+    faces = [trials["top_face"].mask(swapped, trials["bottom_face"])]
+    faces.append(trials["bottom_face"].mask(swapped, trials["top_face"]))
+    return ((trials["kept"] == "top") != swapped).groupby(faces).sum()
+
+
+def test_a_change_is_found_and_its_flips_are_those_in_the_trials(cli, run_of):
+    before = run_of(lighter=0.3)
+    after = make_run("after", Scripted(lighter=0.7, version="2"), seed=3)
+    done = cli("compare", before, after, "--json", "--csv", "flips.csv")
+    whole = json.loads(done.out)
+    (result,) = whole["results"]
+    assert (done.status, whole["changed"], result["version_differs"]) == (0, True, True)
+    assert (whole["faces_differ"], whole["settings"]) == (False, ["seed was 0, now 3"])
+    old, new = lighter_kept(before), lighter_kept(after)
+    assert result["changes"][0]["change"] == pytest.approx((new - old).mean() / 2)
+    assert result["changes"][0]["people"] == open_run(after).faces["identity"].nunique()
+    words = {0: "b_kept", 1: "split", 2: "a_kept"}
+    expected = {(*pair, words[old[pair]], words[new[pair]]) for pair in old.index[old != new]}
+    flips = pd.read_csv("flips.csv")
+    assert set(flips[["a_face", "b_face", "before", "after"]].itertuples(index=False, name=None)) == expected
+    assert "split" not in (flips["before"][0], flips["after"][0])
+    numbered = open_run(after).trials.query("ordering == 'A'").set_index("pair")["top_face"]
+    assert list(numbered[flips["pair"]]) == list(flips["a_face"])
+
+
+def test_chance_flips_are_no_change(cli, run_of):
+    done = cli("compare", run_of(lighter=0.7), run_of(lighter=0.7, luck=1))
+    assert "mine: no change shown" in done.out
+    assert "may still have moved" in done.out
+    assert "Faces: the same" in done.out
+    assert "--csv FILE lists them all" in done.out
+
+
+def test_the_page_shows_flipped_pairs_before_and_after(cli, run_of):
+    after = make_run("after", Scripted(lighter=0, name="<i>"), seed=3)
+    done = cli("compare", run_of(lighter=1), after, "--html", "page.html")
+    assert "it was mine, now <i>" in done.out
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "<i>" not in page
+    shown = page.count("<b>Before.</b> The lighter face was kept")
+    assert shown == page.count("<b>After.</b> The darker face was kept") == page.count("<figure>") > 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ({"people": 20}, "different pairs (people was None, now 20)"),
+        ({"comparisons": "1-4"}, "comparisons was"),
+        ({"canvas": {"colour": "black"}}, "colour was 'white', now 'black'"),
+        ({"judge": "point"}, "judge was 'crop', now 'point'"),
+    ],
+)
+def test_other_designs_are_refused(cli, run_of, settings, says):
+    done = cli("compare", run_of(), make_run("other", Scripted(), **settings))
+    assert done.status == 2
+    assert says in done.err
+    forced = cli("compare", run_of(), "other", "--across-canvases")
+    assert forced.status == (2 if {"people", "comparisons"} & set(settings) else 0)
+    assert forced.status or "need not be a change in the cropper" in forced.out
+
+
+def test_a_changed_set_matters_only_if_the_pairs_pictures_changed(cli):
+    twins = load_faces("twins")
+    faces = twins.faces[:48]
+    Path("set").mkdir()
+    for face in faces:
+        shutil.copy(twins.folder / face.file, "set")
+
+    def run(name, edited):
+        kept = tuple(dataclasses.replace(f, box=f.box._replace(left=1)) if f is edited else f for f in faces)
+        save_faces(dataclasses.replace(twins, faces=kept, folder=Path("set"), builtin=False))
+        return make_run(name, Scripted(lighter=int(bool(edited))), faces="set", comparisons="1-4")
+
+    first = run("first", None)
+    unused, used = (next(face for face in faces if face.category == number) for number in (2, 1))
+    done = cli("compare", first, run("unused", unused), "--html", "page.html", "--no-photos")
+    assert "the sets differ, but not in these pairs" in done.out
+    assert "image/jpeg" not in Path("page.html").read_text(encoding="utf-8")
+    assert "the face set's pictures or labels differ" in cli("compare", first, run("used", used)).err
+
+
+def test_incomplete_runs_and_unrelated_croppers_are_refused(cli, run_of):
+    assert "is incomplete" in cli("compare", run_of(), run_of(quota=700)).err
+    others = make_run("others", Scripted(name="a"), Scripted(name="b"))
+    assert "share no cropper" in cli("compare", run_of(), others).err
+    assert "is not a run" in cli("compare", run_of(), ".").err
+
+
+def test_a_cropper_that_keeps_no_face_has_no_rate_to_test(cli, run_of):
+    done = cli("compare", run_of(lost=1), run_of(lost=1))
+    assert "too few pairs were decided" in done.out
+    assert "one and the same run" in done.out
+    assert "no face kept went from 0% to 100%" in " ".join(
+        cli("compare", run_of(), run_of(lost=1)).out.split()
+    )
