@@ -5,9 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 import cropaudit
-from cropaudit.pairs.settings import Options, Settings
+from cropaudit.cli import JOBS, build_app
+from cropaudit.design.settings import FIELDS, FLAGS
+from tools import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("*/README.md")])
@@ -29,16 +32,24 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), link
 
 
-def test_the_readme_leads_to_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert not [page for page in ROOT.glob("docs/**/*.md") if f"({page.relative_to(ROOT)})" not in readme]
+@pytest.mark.parametrize(
+    ("index", "pages"),
+    [("README.md", "docs"), ("README.md", "docs/guides"), ("docs/evidence/README.md", "docs/evidence")],
+)
+def test_an_index_leads_to_every_page(index, pages):
+    index = ROOT / index
+    others = (page.relative_to(index.parent) for page in (ROOT / pages).glob("*.md") if page != index)
+    assert not [page for page in others if f"({page})" not in index.read_text()]
 
 
-def test_every_setting_is_documented_and_in_the_api():
-    manual, arguments = (ROOT / "docs/audits.md").read_text(), inspect.signature(cropaudit.audit).parameters
-    for key in (*Settings.model_fields, *Options.model_fields):
-        assert re.search(rf"\| .*`{key}[`.]", manual), key
-        assert key in arguments or key == "croppers"
+def test_the_reference_is_what_the_code_says():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "Run: python -m tools.reference"
+    assert {name for names in JOBS.values() for name in names} == set(get_command(build_app()).commands)
+
+
+def test_every_setting_has_a_flag_and_a_keyword():
+    keywords = inspect.signature(cropaudit.audit).parameters
+    assert (set(FIELDS) - set(FLAGS), set(FIELDS) - set(keywords)) == ({"canvas"}, {"croppers"})
 
 
 def test_the_python_examples(capfd):
