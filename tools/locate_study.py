@@ -142,7 +142,7 @@ def cases(faces_name: str, number: int, seed: int) -> Iterator[Case]:
         trial = Trial("", 0, layout, (first, first if kind in KINDS[-2:] else second), portraits)
         canvas, boxes = trial.canvas(mirror_copy=kind == "mirrored copy"), trial.face_boxes()
         box = some_crop(layout.size, None if kind == "anywhere" else boxes[rng.integers(2)], rng)
-        source = trial._replace(top=third, bottom=third).canvas() if kind == "stale" else canvas
+        source = trial._replace(cast=(third, third)).canvas() if kind == "stale" else canvas
         preview, changes = as_shown(source, box, rng)
         changes += ("zoomed",) * (box.width < layout.size.width and box.height < layout.size.height)
         yield Case(kind, faces_name, canvas, boxes, box, preview, changes)

@@ -1,5 +1,7 @@
 """Where in a canvas a piece of a preview may come from: a coarse search over scale, then a fine fit."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -29,7 +31,7 @@ def candidates(canvas: Picture, preview: Picture, picture: Window) -> list[Windo
     for scale in largest / _SCALE_STEP ** np.arange(np.log(MAX_ZOOM) / np.log(_SCALE_STEP) + 1):
         size = Window(0, 0, piece.width * scale, piece.height * scale)
         cells = size.grid(_TEMPLATE_PIXELS, (canvas.whole.area / _CANVAS_PIXELS) ** 0.5)
-        found += _peaks(canvas, cv2.resize(source, cells, interpolation=cv2.INTER_AREA), size)
+        found += peaks(canvas, cv2.resize(source, cells, interpolation=cv2.INTER_AREA), size)
     # Plain cloth fits at every scale, and most crops are as large as they can be.
     found.sort(key=lambda each: each[0] - np.log(each[1].width))
     chosen: list[Window] = []
@@ -45,7 +47,8 @@ def spread(pixels: Pixels) -> float:
     return float(cv2.meanStdDev(pixels)[1].max())
 
 
-def _peaks(canvas: Picture, template: Pixels, size: Window) -> list[tuple[float, Window]]:
+def peaks(canvas: Picture, template: Pixels, size: Window) -> list[tuple[float, Window]]:
+    """The best few places of that size, each with its error."""
     rows, columns = template.shape[:2]
     across, down = size.width / columns, size.height / rows
     cells = Size(
@@ -53,22 +56,24 @@ def _peaks(canvas: Picture, template: Pixels, size: Window) -> list[tuple[float,
     )
     field = canvas.sample(Window(0, 0, cells.width * across, cells.height * down), cells)
     errors = cv2.matchTemplate(field - 128, template - 128, cv2.TM_SQDIFF)
-    peaks = []
+    best = []
     for _ in range(_PEAKS):
         error, _, (x, y), _ = cv2.minMaxLoc(errors)
         if error == (taken := float(np.finfo(np.float32).max)):
             break
         window = Window(x * across, y * down, (x + columns) * across, (y + rows) * down)
-        peaks.append(((max(error, 0) / template.size) ** 0.5, window))
+        best.append(((max(error, 0) / template.size) ** 0.5, window))
         errors[max(y - rows // 2, 0) : y + rows // 2 + 1, max(x - columns // 2, 0) : x + columns // 2 + 1] = (
             taken
         )
-    return peaks
+    return best
 
 
-def fitted(canvas: Picture, preview: Picture, piece: Window, place: Window) -> Window | None:
+def fitted(
+    canvas: Picture, preview: Picture, piece: Window, place: Window, grids: Sequence[int] = _FIT_PIXELS
+) -> Window | None:
     """Move each edge of `place` until it shows what `piece` does (Gauss-Newton, blind to outliers)."""
-    for cells in _FIT_PIXELS:
+    for cells in grids:
         size = piece.grid(cells, 1)
         target = _smooth(preview.sample(piece, size))
         down, across = np.gradient(target)

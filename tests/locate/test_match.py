@@ -9,34 +9,11 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
 from cropaudit.core.geometry import Box
-from cropaudit.croppers.base import Trial
-from cropaudit.design.conditions import stacks_for
-from cropaudit.design.settings import Settings
-from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.portraits import Portraits
-from cropaudit.faces.set_files import load_faces
 from cropaudit.locate import locate
 from tools.locate_study import cases, compressed, in_page, judge, with_badge, with_corners
 
 TOP, BOTTOM, GAP = Box(0, 190, 583, 326), Box(0, 2303, 583, 326), Box(0, 1337, 583, 326)
 WHITE = (255, 255, 255)
-
-
-@pytest.fixture(scope="module")
-def twins():
-    """The canvas and face boxes for one person in the given categories; `None` leaves a slot empty."""
-    faceset = load_faces("twins")
-    person = sorted(
-        (f for f in faceset.faces if f.identity == faceset.faces[0].identity), key=lambda f: f.category
-    )
-    portraits = Portraits(picture_paths(faceset, person), [face.box for face in person])
-
-    def canvas(top, bottom, mirror_copy=False, **design):
-        layout = stacks_for(Settings(canvas=design))[0]
-        trial = Trial("", 0, layout, ((top or 0) - 1, (bottom or 0) - 1), portraits)
-        return trial.canvas(mirror_copy), trial.face_boxes()
-
-    return canvas
 
 
 def close(found, box, pixels=3):

@@ -1,0 +1,122 @@
+"""The box behind an image that a cropper wrote: a bare crop, at any scale, with nothing around or over it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from cropaudit.core.fate import fate
+from cropaudit.core.geometry import Box
+from cropaudit.locate.compare import contrast, distance
+from cropaudit.locate.picture import Picture, Pixels, Window
+from cropaudit.locate.search import fitted, peaks, spread
+
+_LEAST_SIDE = 20
+"""In the canvas's pixels, the tightest crop that is looked for."""
+_SCALE_STEP = 1.15
+_TEMPLATE_PIXELS, _ROUGH_PIXELS, _CHECK_PIXELS, _FINE_PIXELS = 200, 900, 2_000, 12_000
+_SCALES_AT_ONCE = 6
+_BLANK = 0.6
+_NOISE = 5
+"""In levels, what heavy compression does to a smoothed picture. The next skin tone is three times as far."""
+
+
+class _Fit(NamedTuple):
+    error: float
+    place: Window
+    expected: Pixels
+
+
+def recover_box(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] = ()) -> Box | None:
+    """The part of `canvas` that `cropped` shows. `None` if no part does, or if two do and it may matter.
+
+    Give the canvas's face boxes if you have them: look-alike places with the same fates, such as the shirt
+    that twins share, are then one answer. A blank crop gets any place that is as blank.
+    """
+    crop = _Crop(Picture(canvas), Picture(cropped))
+    fits: list[_Fit] = []
+    for rough in crop.rough_places():
+        fits = sorted(fits + crop.fits(rough), key=lambda fit: fit.error)
+        if fits and crop.is_certain(fits[0]):
+            break
+    if not fits:
+        return None
+    if len(rough) > 3 or fits[0].place.area < 0.9 * crop.largest.area:
+        # A twin fits at the same size, which the ladder of sizes may have stepped over.
+        others = [p for p in crop.places([fits[0].place]) if all(p.overlap(f.place) < 0.6 for f in fits)]
+        fits = sorted(fits + crop.fits(others), key=lambda fit: fit.error)
+    best, *others_fitted = fits
+    if not crop.holds(best):
+        return None
+    box = crop.sharpened(best.place).box()
+    for rival in others_fitted:
+        if rival.place.overlap(best.place) < 0.3 and not crop.sides_with(best, rival):
+            same = all(fate(box, face) == fate(rival.place.box(), face) for face in faces)
+            if not (same if faces else crop.is_plain):
+                return None
+    return box
+
+
+class _Crop:
+    def __init__(self, canvas: Picture, image: Picture) -> None:
+        self.canvas, self.image = canvas, image
+        scale = min(canvas.whole.width / image.whole.width, canvas.whole.height / image.whole.height)
+        self.largest = Window(0, 0, image.whole.width * scale, image.whole.height * scale)
+        self.shown = self._smooth(image, image.whole)
+        self.detail = float(contrast(self.shown).mean())
+        self.is_plain = float(contrast(self.shown).max()) < _NOISE
+
+    def _smooth(self, picture: Picture, window: Window) -> Pixels:
+        return cv2.GaussianBlur(picture.sample(window, self.image.whole.grid(_CHECK_PIXELS, 1)), (5, 5), 0.9)
+
+    def rough_places(self) -> Iterator[list[Window]]:
+        """At the largest size first, which is what most croppers take, and then ever closer in."""
+        yield self.places([self.largest])
+        steps = np.log(min(self.largest[2:]) / _LEAST_SIDE) / np.log(_SCALE_STEP)
+        sizes = [Window(*np.divide(self.largest, _SCALE_STEP**step)) for step in range(1, int(steps) + 1)]
+        for start in range(0, len(sizes), _SCALES_AT_ONCE):
+            yield self.places(sizes[start : start + _SCALES_AT_ONCE])
+
+    def places(self, sizes: Sequence[Window]) -> list[Window]:
+        template = self.image.sample(self.image.whole, self.image.whole.grid(_TEMPLATE_PIXELS), 4)
+        found = sorted(peak for size in sizes for peak in peaks(self.canvas, template, size))
+        chosen: list[Window] = []
+        for error, place in found:
+            if error < 2 * found[0][0] + 8 and all(place.overlap(other) < 0.6 for other in chosen):
+                chosen.append(place)
+        return chosen[:4]
+
+    def fits(self, rough: Sequence[Window]) -> list[_Fit]:
+        fits = []
+        for place in rough:
+            if moved := self._fitted(place, _ROUGH_PIXELS):
+                expected = self._smooth(self.canvas, moved)
+                fits.append(
+                    _Fit(float(np.sqrt((distance(self.shown, expected) ** 2).mean())), moved, expected)
+                )
+        return fits
+
+    def sharpened(self, place: Window) -> Window:
+        return self._fitted(place, _FINE_PIXELS) or place
+
+    def _fitted(self, place: Window, pixels: int) -> Window | None:
+        if spread(self.shown) < _BLANK:
+            return place.within(self.canvas.whole)
+        moved = fitted(self.canvas, self.image, self.image.whole, place, [pixels])
+        if moved is None or moved.within(self.canvas.whole).area < 0.9 * moved.area:
+            return None
+        return moved.within(self.canvas.whole)
+
+    def is_certain(self, fit: _Fit) -> bool:
+        return fit.error < 0.3 + 0.15 * self.detail
+
+    def holds(self, fit: _Fit) -> bool:
+        wrong = distance(self.shown, fit.expected) > _NOISE + 0.3 * contrast(fit.expected)
+        return bool(wrong.mean() < 0.05) and fit.error < 2.5 + 0.3 * self.detail
+
+    def sides_with(self, best: _Fit, rival: _Fit) -> bool:
+        """Whether the image lies plainly nearer to one place, along the line between the two."""
+        apart = float((distance(best.expected, rival.expected) ** 2).mean())
+        return rival.error**2 - best.error**2 > 0.4 * apart + 0.3

@@ -1,0 +1,58 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from cropaudit.core.geometry import Box, Size
+from cropaudit.locate.recover import recover_box
+from tools.locate_study import compressed
+from tools.recover_study import CROPS, as_written, canvases, judge, some_box
+
+TOP, BOTTOM, GAP = Box(0, 190, 583, 326), Box(0, 2303, 583, 326), Box(0, 1337, 583, 326)
+
+
+@pytest.mark.parametrize("box", [TOP, BOTTOM, Box(211, 2431, 161, 90), Box(0, 0, 583, 3000)])
+@pytest.mark.parametrize("scale", [0.3, 1, 2])
+def test_the_box_is_recovered_between_neighbouring_tones(twins, box, scale):
+    canvas, _ = twins(2, 3)
+    image = canvas.crop(box.corners).resize((round(box.width * scale), round(box.height * scale)))
+    found = recover_box(canvas, compressed(image, "JPEG", 75))
+    assert np.abs(np.subtract(found.corners, box.corners)).max() <= 1
+
+
+def test_a_blank_crop_keeps_no_face(twins):
+    canvas, faces = twins(1, 4)
+    found = recover_box(canvas, canvas.crop(GAP.corners))
+    assert canvas.crop(found.corners).getcolors() == canvas.crop(GAP.corners).getcolors()
+
+
+def test_an_image_of_something_else_has_no_box(twins):
+    canvas, faces = twins(2, 4)
+    crop = canvas.crop(TOP.corners)
+    others = [twins(3, 3)[0].crop(TOP.corners), ImageOps.flip(crop), Image.new("RGB", (200, 200), "magenta")]
+    assert [recover_box(canvas, other, faces) for other in others] == [None] * 3
+
+
+def test_one_face_shown_twice_has_no_box_unless_mirrored(twins):
+    canvas, faces = twins(2, 2)
+    assert recover_box(canvas, canvas.crop(BOTTOM.corners), faces) is None
+    canvas, faces = twins(2, 2, mirror_copy=True)
+    assert recover_box(canvas, canvas.crop(BOTTOM.corners), faces) == BOTTOM
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 900), (2000, 3)])
+def test_any_shape_is_answered_without_an_error(twins, size):
+    canvas, faces = twins(1, 4)
+    assert recover_box(canvas, Image.new("RGB", size, "magenta"), faces) is None
+
+
+def test_generated_images_give_the_fates_of_their_boxes():
+    """A short run of tools/recover_study.py."""
+    rng, results = np.random.default_rng(5), Counter()
+    for canvas, faces in canvases("twins", 20, 5):
+        for crop in CROPS:
+            box = some_box(Size(*canvas.size), crop, faces, rng)
+            results[judge(recover_box(canvas, as_written(canvas, box, crop, rng), faces), box, faces)] += 1
+    assert results["wrong person"] == 0
+    assert results["same fates"] >= results.total() - 1
