@@ -22,7 +22,7 @@ def test_the_box_is_recovered_between_neighbouring_tones(twins, box, scale):
 
 
 def test_a_blank_crop_keeps_no_face(twins):
-    canvas, faces = twins(1, 4)
+    canvas, _ = twins(1, 4)
     found = recover_box(canvas, canvas.crop(GAP.corners))
     assert canvas.crop(found.corners).getcolors() == canvas.crop(GAP.corners).getcolors()
 
