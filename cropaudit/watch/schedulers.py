@@ -8,10 +8,20 @@ import re
 import shlex
 import sys
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
+from cropaudit import progress
+from cropaudit.cropper_specs import resolve
 from cropaudit.errors import InputError
+from cropaudit.platforms.base import Platform
+from cropaudit.platforms.browser import BrowserProbe
+from cropaudit.platforms.templates import slots
 from cropaudit.watch.scheduled_call import Watched
+
+_STATE = "${{ runner.temp }}/cropaudit-state"
+_SOURCE = "CROPAUDIT_SOURCE"
+_SET_SOURCE = f"Set the repository variable {_SOURCE} to the git+https address of cropaudit"
 
 
 def cron(watched: Watched) -> dict[str, str]:
@@ -21,7 +31,7 @@ def cron(watched: Watched) -> dict[str, str]:
         f"{_name(watched)}.cron": f"""\
 # Add this with `crontab -e`. It calls every hour, and starts a run every {watched.schedule.every}.
 # Only alerts and errors are printed, and cron mails those to MAILTO.
-# For a webhook, put a line {watched.alerts.webhook_env}=ADDRESS above it.
+# For a webhook, put a line {watched.alerts.webhook_env}=ADDRESS above it; a cropper's variables likewise.
 {_minute(watched)} * * * * {escaped}
 """
     }
@@ -41,6 +51,7 @@ Description=Crop audit ({name})
 Type=oneshot
 WorkingDirectory={_one_line(Path.cwd()).replace("%", "%%")}
 # For a webhook, put a line {watched.alerts.webhook_env}=ADDRESS in this file, readable only by you.
+# A cropper's variables go there too.
 EnvironmentFile=-%E/cropaudit/{name}.env
 ExecStart={program} {" ".join(arguments).replace("$", "$$")}
 # 3 is a run that the next call continues. An alert fails the unit.
@@ -61,23 +72,44 @@ WantedBy=timers.target
     }
 
 
-def github(watched: Watched, install: str | None = None) -> dict[str, str]:
-    """The current folder is taken for the root of the repository. `install` is what pip is given."""
-    name, secret = _name(watched), watched.alerts.webhook_env
+def github(watched: Watched, install: str | None = None, secrets: Sequence[str] = ()) -> dict[str, str]:
+    """The current folder is taken for the root of the repository.
+
+    `install` is what pip is given, and `secrets` are variables to pass besides the recipes' own.
+    """
+    name, platforms = _name(watched), _platforms(watched)
     file, series = _in_repository(watched.file), _in_repository(watched.series)
-    if install is None:
-        install = "." if Path("cropaudit/__init__.py").exists() else "-r requirements.txt"
-    try:
-        requirements = shlex.join(shlex.split(install))
-    except ValueError as error:
-        raise InputError(f"--install cannot be read: {error}. Quote it as a shell would.") from None
+    secrets = list(dict.fromkeys([watched.alerts.webhook_env, *_variables(platforms), *secrets]))
+    for secret in secrets:
+        if not re.fullmatch(r"(?!GITHUB_(?!TOKEN$))[A-Z_]\w*", secret, re.ASCII | re.IGNORECASE):
+            raise InputError("A secret's name has only letters, digits and _, and cannot start with GITHUB_.")
+    passed = "".join(f"\n          {secret}: ${{{{ secrets.{secret} }}}}" for secret in secrets)
+    pip = _yaml(f"python -m pip install {_requirements(install, _extras(watched, platforms))}")
+    source = ""
+    if _SOURCE in pip:
+        progress.notice(f"{_SET_SOURCE}, or name what the workflow is to install with --install.")
+        source = f"\n        env:\n          {_SOURCE}: ${{{{ vars.{_SOURCE} }}}}"
+    # A host's quota holds across audits, so they take turns with one ledger. No sign-in is ever cached.
+    kept = {f"series.{name}.": _yaml(series)}
+    if platforms:
+        kept = {"cropaudit-ledger.": f"{_STATE}/platforms/*/ledger.db*"} | kept
+        passed += f"\n          CROPAUDIT_STATE: {_STATE}"
+    restore = save = ""
+    for prefix, path in kept.items():
+        where = f"""\
+        with:
+          path: {path}
+          key: {prefix}${{{{ github.run_id }}}}-${{{{ github.run_attempt }}}}
+"""
+        restore += f"      - uses: actions/cache/restore@v5\n{where}          restore-keys: {prefix}\n"
+        save += f"      - uses: actions/cache/save@v5\n        if: always()\n{where}"
     hours = "*" if watched.schedule.every.unit == "hour" else "5"
-    key = f"series.{name}.${{{{ github.run_id }}}}-${{{{ github.run_attempt }}}}"
     return {
         f"{name}.yml": f"""\
 # Save this as .github/workflows/{name}.yml. It starts a run every {watched.schedule.every}.
 # The series lives in the Actions cache, which can be evicted; each call also uploads it as an artifact.
-# For a webhook, add a repository secret called {secret}.
+# Add these repository secrets (the first only for a webhook): {", ".join(secrets)}.
+# GitHub turns off a public repository's schedules after 60 days without activity, and no alert says so.
 name: {name}
 
 on:
@@ -89,36 +121,27 @@ permissions:
   contents: read
 
 concurrency:
-  group: {name}
+  group: {"cropaudit.platforms" if platforms else name}
   cancel-in-progress: false
 
 jobs:
   watch:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "{sys.version_info.major}.{sys.version_info.minor}"
       - name: Install cropaudit and the cropper
-        run: {_yaml(f"python -m pip install {requirements}")}
-      - uses: actions/cache/restore@v4
-        with:
-          path: {_yaml(series)}
-          key: {key}
-          restore-keys: series.{name}.
+        run: {pip}{source}
+{restore}\
       - name: Audit, and fail on an alert
         # 3 is a run that the next call continues.
         run: {_yaml(f"python -m cropaudit watch {shlex.quote(f'./{file}')} || test $? -eq 3")}
         timeout-minutes: 330
-        env:
-          {secret}: ${{{{ secrets.{secret} }}}}
-      - uses: actions/cache/save@v4
-        if: always()
-        with:
-          path: {_yaml(series)}
-          key: {key}
-      - uses: actions/upload-artifact@v4
+        env:{passed}
+{save}\
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: {name}
@@ -126,6 +149,56 @@ jobs:
           retention-days: 14
 """
     }
+
+
+def _platforms(watched: Watched) -> list[Platform | None]:
+    """The audit's platforms. `None` is a cropper that cannot be loaded here, and so may be one."""
+    found: list[Platform | None] = []
+    for spec in watched.audit.settings.croppers:
+        try:
+            if isinstance(cropper := resolve(spec, base=watched.audit.base, checked=False), Platform):
+                found.append(cropper)
+        except InputError as error:
+            progress.notice(f"Name any variables that {spec} needs with --secret. {error}")
+            found.append(None)
+    return found
+
+
+def _variables(platforms: Sequence[Platform | None]) -> list[str]:
+    names: list[str] = []
+    for platform in filter(None, platforms):
+        names += [*slots(getattr(platform, "url", ""), "variable"), *platform.variables]
+        if isinstance(platform, BrowserProbe) and platform.sign_in:
+            names += slots(platform.sign_in.model_dump(), "variable")
+            if not platform.sign_in.steps:
+                progress.notice(
+                    f"A sign-in by hand does not reach GitHub. Give {platform.info.name} sign_in.steps, "
+                    "or use cron or systemd on the machine that has signed in."
+                )
+    return names
+
+
+def _extras(watched: Watched, platforms: Sequence[Platform | None]) -> str:
+    needed = ["browser"] * any(isinstance(each, BrowserProbe) for each in platforms)
+    needed += ["models"] * any(spec.startswith("timm:") for spec in watched.audit.settings.croppers)
+    return f"[{','.join(needed)}]" if needed else ""
+
+
+def _requirements(install: str | None, extras: str) -> str:
+    """pip's arguments. cropaudit is never asked for by name alone, which an index could give to anyone."""
+    if install is not None:
+        try:
+            return shlex.join(shlex.split(install))
+        except ValueError as error:
+            raise InputError(f"--install cannot be read: {error}. Quote it as a shell would.") from None
+    if Path("cropaudit/__init__.py").exists():
+        return shlex.quote(f".{extras}")
+    itself = f'"cropaudit{extras} @ ${{{_SOURCE}:?{_SET_SOURCE}}}"'
+    if not (listed := Path("requirements.txt")).is_file():
+        return itself
+    return (
+        f"-r {listed}" if b"cropaudit" in listed.read_bytes().replace(b"\0", b"") else f"-r {listed} {itself}"
+    )
 
 
 def _name(watched: Watched) -> str:

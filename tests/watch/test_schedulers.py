@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from cropaudit.errors import StopRun
+from cropaudit.platforms.ledger import Entry, Ledger
+from cropaudit.platforms.recipe import Pacing
+from cropaudit.platforms.state import platform_folder
 from cropaudit.runs.folder import locked
 
 ROOT = Path(__file__).parents[2]
@@ -35,6 +39,69 @@ def reaches_the_audit(command, audit, cwd):
     return done.returncode == 0 and "Another call is at work" in done.stdout
 
 
+def named(steps, start):
+    (step,) = (step for step in steps if step.get("name", "").startswith(start))
+    return step
+
+
+def workflow_for(cli, croppers, *flags, name="a"):
+    Path(f"{name}.toml").write_text(f'croppers = {croppers}\n[schedule]\nevery = "hour"')
+    assert cli("schedule", f"{name}.toml", "--for", "github", "--out", ".", *flags).status == 0
+    path = Path(f"cropaudit-{name}.yml")
+    assert checker("actionlint", path) == (0, "")
+    workflow = yaml.safe_load(path.read_text())
+    path.unlink()
+    return workflow, workflow["jobs"]["watch"]["steps"]
+
+
+def test_the_workflow_passes_every_secret_of_every_recipe(cli):
+    _, steps = workflow_for(cli, ["wagtail", "google-crop-hints", "center"], "--secret", "MINE")
+    passed = named(steps, "Audit")["env"]
+    for name in ("WAGTAIL_URL", "WAGTAIL_USER", "WAGTAIL_PASSWORD", "GOOGLE_API_KEY", "MINE"):
+        assert passed[name] == f"${{{{ secrets.{name} }}}}"
+    assert "cropaudit[browser] @" in named(steps, "Install")["run"]
+    assert cli("schedule", "a.toml", "--for", "github", "--secret", "A }}: b").status == 2
+
+
+def test_a_fresh_runner_has_only_the_quota_that_the_last_one_left(cli, monkeypatch, tmp_path):
+    (first, steps), (second, others) = (workflow_for(cli, ["cloudinary"], name=name) for name in "ab")
+    assert first["concurrency"] == second["concurrency"]
+    restore, save = (step for step in steps if "ledger" in step.get("with", {}).get("path", ""))
+    assert [restore, save] == [step for step in others if step in (restore, save)]
+    assert steps.index(restore) < steps.index(named(steps, "Audit")) < steps.index(save)
+    assert (save["if"], save["with"]["path"]) == ("always()", restore["with"]["path"])
+    assert save["with"]["key"].startswith(restore["with"]["restore-keys"])
+
+    def ledger_on(runner):
+        state = named(steps, "Audit")["env"]["CROPAUDIT_STATE"]
+        monkeypatch.setenv("CROPAUDIT_STATE", state.replace("${{ runner.temp }}", str(tmp_path / runner)))
+        return Ledger(platform_folder("http://127.0.0.1", ""), Pacing(daily_quota=1))
+
+    (used := ledger_on("one")).count_send(Entry("name", "trial", "1"))
+    (used.folder / "sign-in.json").touch()
+    (cached,) = Path("one").glob(save["with"]["path"].removeprefix("${{ runner.temp }}/"))
+    shutil.copy(cached, (fresh := ledger_on("two")).folder)
+    with pytest.raises(StopRun, match="quota"):
+        fresh.wait_for_turn()
+
+
+@pytest.mark.parametrize(
+    ("listed", "installed"),
+    [
+        (None, "cropaudit @ there"),
+        ("torch", "-r requirements.txt cropaudit @ there"),
+        ("./cropaudit.whl", "-r requirements.txt"),
+    ],
+)
+def test_the_workflow_installs_cropaudit_and_only_files_that_exist(cli, listed, installed):
+    if listed:
+        Path("requirements.txt").write_text(listed)
+    step = named(workflow_for(cli, ["center"])[1], "Install")
+    command = step["run"].replace("python -m pip install", "echo")
+    given = dict.fromkeys(step.get("env", ()), "there")
+    assert subprocess.check_output(["/bin/sh", "-c", command], env=given, text=True).strip() == installed
+
+
 def test_systemd_accepts_the_units(cli, audit, tmp_path):
     assert cli("schedule", audit, "--for", "systemd", "--out", tmp_path / "units").status == 0
     service, timer = sorted((tmp_path / "units").iterdir())
@@ -57,7 +124,7 @@ def test_the_workflow_runs_the_audit_and_keeps_its_series(cli, audit):
     assert {step["with"]["path"] for step in steps if "path" in step.get("with", {})} == {
         f"runs/{Path(audit).stem}"
     }
-    (step,) = (step for step in steps if "env" in step)
+    step = named(steps, "Audit")
     assert step["env"] == {"CROPAUDIT_WEBHOOK": "${{ secrets.CROPAUDIT_WEBHOOK }}"}
     assert reaches_the_audit(step["run"].replace("python", sys.executable, 1), audit, ".")
 

@@ -86,8 +86,12 @@ def schedule(
     install: Annotated[
         str | None,
         Option(
-            metavar="WHAT", help="What pip installs on GitHub [default: -r requirements.txt; . in a clone]."
+            metavar="WHAT", help="What pip installs on GitHub, in place of cropaudit and requirements.txt."
         ),
+    ] = None,
+    secret: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A repository secret to pass on GitHub, besides a recipe's; repeatable."),
     ] = None,
 ) -> None:
     """Print cron, systemd or GitHub Actions configuration for `watch`."""
@@ -104,7 +108,7 @@ def schedule(
         files |= schedulers.systemd(watched)
     if scheduler in (None, Scheduler.GITHUB):
         try:
-            files |= schedulers.github(watched, install)
+            files |= schedulers.github(watched, install, secret or ())
         except InputError as error:
             if scheduler:
                 raise
