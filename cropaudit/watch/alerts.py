@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 import httpx
 from pydantic import Field, field_validator, model_validator
@@ -16,6 +16,8 @@ from cropaudit.watch.schedule import Period, PeriodSetting
 FORMAT = 1
 WEBHOOK_ENV = "CROPAUDIT_WEBHOOK"
 _TIMEOUT_SECONDS = 20
+_TEAMS = (".webhook.office.com", ".logic.azure.com", ".api.powerplatform.com")
+_DISCORD_LETTERS = 2000
 _SECRET = (
     f"A webhook's address is a secret, so keep it out of this file. Put it in the variable {WEBHOOK_ENV}, "
     'or give the name of another, as in webhook_env = "SLACK_HOOK".'
@@ -24,6 +26,8 @@ _SECRET = (
 
 class Alerts(Model):
     webhook_env: str = WEBHOOK_ENV
+    service: Literal["auto", "teams"] = "auto"
+    """`teams` is for a Teams webhook whose host does not give it away."""
     failures: int = Field(3, ge=1)
     """So many failed calls in a row are an alert."""
     stalled: PeriodSetting = Period(2, "day")
@@ -63,12 +67,27 @@ def alert(event: str, series: str, message: str, **details: object) -> dict[str,
     return {"format": FORMAT, "event": event, "series": series, "text": text, "message": message, **details}
 
 
+def _worded(alerts: Alerts, body: Mapping[str, Any]) -> dict[str, Any]:
+    """Discord reads `content` and Teams a card. Only Teams gets `attachments`, which the others have too."""
+    plain = f"cropaudit, {body['series']}: {body['message']}"
+    if alerts.service == "teams" or httpx.URL(alerts.webhook).host.endswith(_TEAMS):
+        # Unlike a TextBlock, a TextRun is not read as Markdown.
+        block = {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": plain}]}
+        card = {"type": "AdaptiveCard", "version": "1.2", "body": [block]}
+        attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+        return {**body, "type": "message", "attachments": [attachment]}
+    content = re.sub(r"[\\*_~`|<\[\]]", r"\\\g<0>", plain)[:_DISCORD_LETTERS]
+    return {**body, "content": content, "allowed_mentions": {"parse": []}}
+
+
 def deliver(alerts: Alerts, body: Mapping[str, Any]) -> None:
     where = f"The webhook in {alerts.webhook_env}"
     if not alerts.webhook:
         raise Undelivered(f"{alerts.webhook_env} is not set. Put the webhook's address in that variable.")
     try:
-        with httpx.stream("POST", alerts.webhook, json=body, timeout=_TIMEOUT_SECONDS) as reply:
+        with httpx.stream(
+            "POST", alerts.webhook, json=_worded(alerts, body), timeout=_TIMEOUT_SECONDS
+        ) as reply:
             if not reply.is_success:
                 raise Undelivered(f"{where} answered with status {reply.status_code}. Check its address.")
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
