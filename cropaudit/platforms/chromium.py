@@ -1,4 +1,4 @@
-"""Find and start a Chromium: from a setting, from PATH, or Playwright's own."""
+"""Find and start a Chromium: from a setting, from PATH, Playwright's own, or an installed Chrome or Edge."""
 
 import os
 import shutil
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 SETTING = "CROPAUDIT_CHROMIUM"
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
+_WINDOWS_ROOTS = ("LOCALAPPDATA", "PROGRAMFILES", "PROGRAMFILES(X86)")
+_ON_WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
+_ON_MACOS = [f"/Applications/{app}.app/Contents/MacOS/{app}" for app in ("Google Chrome", "Microsoft Edge")]
 _HOW = (
     "Install one with `python -m playwright install chromium` or your system's package manager "
     f"(`apt install chromium`), or set {SETTING} to a Chromium, Chrome or Edge program."
@@ -28,7 +31,9 @@ def find_chromium(playwrights: str) -> str:
         if not (found := shutil.which(Path(setting).expanduser())):
             raise InputError(f"{SETTING} is {setting}, which is not a program that can be run. {_HOW}")
         return found
-    if not (found := next(filter(None, map(shutil.which, (*_NAMES, playwrights))), None)):
+    roots = list(filter(None, map(os.environ.get, _WINDOWS_ROOTS)))
+    installed = [*(str(Path(root, program)) for program in _ON_WINDOWS for root in roots), *_ON_MACOS]
+    if not (found := next(filter(None, map(shutil.which, (*_NAMES, playwrights, *installed))), None)):
         raise InputError(f"No Chromium was found. {_HOW}")
     return found
 

@@ -76,6 +76,8 @@ class Source(Model):
     attribute: Text | None = None
     address: bool = False
     pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    or_name: bool = Field(default=False, exclude=True)
+    """Until a reply gives it, the value is the upload's name, so that a lost reply leaves nothing behind."""
 
     @property
     def in_reply(self) -> bool:
@@ -90,7 +92,8 @@ class Source(Model):
         return self
 
 
-Saves = dict[str, Annotated[Source, BeforeValidator(lambda it: {"json": it} if isinstance(it, str) else it)]]
+Read = Annotated[Source, BeforeValidator(lambda it: {"json": it} if isinstance(it, str) else it)]
+Saves = dict[str, Read]
 
 
 class Step(Model):
@@ -164,6 +167,10 @@ class Request(Model):
     save: Saves = Field(default_factory=dict)
     image: bool = False
     box: Expression | None = None
+    name_field: Text | None = Field(default=None, exclude=True)
+    """The form field that names the upload, so that a retry cannot store a second copy."""
+    error: Read | None = Field(default=None, exclude=True)
+    """Where a reply gives the cause of a failure, whatever its status."""
 
     @property
     def verb(self) -> str:
@@ -182,8 +189,10 @@ class Request(Model):
     def _whole(self) -> Self:
         if bool(self.upload or self.form) + self.raw + (self.json_body is not None) > 1:
             raise InputError("A request has one body: upload and form, or raw, or json.")
-        if not all(source.in_reply for source in self.save.values()):
-            raise InputError("A request can save only json or a header.")
+        if not all(source.in_reply for source in [*self.save.values(), self.error] if source):
+            raise InputError("A request can read only json or a header.")
+        if self.name_field and not self.upload:
+            raise InputError("name_field belongs to a form. Add upload = FIELD.")
         if self.image and self.box:
             raise InputError("A reply is an image or a box. Ask for each in a request of its own.")
         return self
@@ -203,7 +212,7 @@ class Recipe(Model):
 
     @property
     def version(self) -> str:
-        """Of all that can change an answer. Defaults are left out, so that a new key changes nothing."""
+        """Of all that can change an answer. Defaults and `exclude`d keys are left out, so old runs resume."""
         data = self.model_dump(mode="json", exclude=_NO_EFFECT, exclude_defaults=True)
         return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:12]
 

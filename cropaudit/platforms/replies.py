@@ -54,6 +54,13 @@ class Reply(NamedTuple):
             return self.search(source.json_path, secrets)
         return self.headers.get(str(source.header).lower())
 
+    def cause(self, source: Source, secrets: Secrets) -> str | None:
+        """The service's own word on what went wrong, if it gave one."""
+        try:
+            return repr(secrets.hide(narrowed("error", self.read(source, secrets), source)))
+        except TrialFailed:
+            return None
+
 
 def narrowed(name: str, found: object, source: Source) -> str:
     """A value to save: all of it, or the last group of the source's pattern."""

@@ -18,7 +18,7 @@ from cropaudit.platforms.replies import box_in, narrowed
 from cropaudit.platforms.transport import Transport
 from cropaudit.platforms.upload import Upload
 
-_GONE = (404, 410)
+_GONE, _THERE_ALREADY = (404, 410), (409,)
 
 
 class Service(Platform):
@@ -64,17 +64,21 @@ class Service(Platform):
     def clean_up(self, upload: Upload) -> None:
         if self.recipe.folder:
             (self._served() / upload.file).unlink(missing_ok=True)
-        self._perform("clean_up", upload, _GONE)
+        self._perform("clean_up", upload)
 
     def _served(self) -> Path:
         return Path(self.secrets.fill(str(self.recipe.folder))).expanduser()
 
-    def _perform(self, phase: str, upload: Upload, also_fine: tuple[int, ...] = ()) -> None:
+    def _perform(self, phase: str, upload: Upload) -> None:
         assert self._transport, "open() comes first"
         for number, request in enumerate(getattr(self.recipe, phase), 1):
             with self.step(f"{phase} {number} ({request.label})"):
                 build = partial(self._build, self._transport.client, request, upload)
-                reply = self._transport.fetch(build, also_fine)
+                upload.saved.update({name: upload.name for name, it in request.save.items() if it.or_name})
+                also_fine = _GONE if phase == "clean_up" else _THERE_ALREADY if request.name_field else ()
+                reply = self._transport.fetch(build, also_fine, request.error)
+                if reply.status in also_fine:
+                    continue
                 for name, source in request.save.items():
                     upload.saved[name] = narrowed(name, reply.read(source, self.secrets), source)
                 if request.image:
@@ -103,12 +107,13 @@ class Service(Platform):
         headers.update({name: text(value) for name, value in request.headers.items()})
         if request.basic_auth:
             headers["Authorization"] = self.secrets.basic(*map(text, request.basic_auth))
+        form = request.form | ({request.name_field: "{name}"} if request.name_field else {})
         return client.build_request(
             request.verb,
             self.address(text(request.url)),
             headers=headers,
             content=upload.content() if request.raw else None,
-            data={name: text(value) for name, value in request.form.items()} or None,
+            data={name: text(value) for name, value in form.items()} or None,
             files={request.upload: (upload.file, upload.content(), upload.mime)} if request.upload else None,
             json=nested(request.json_body),
         )

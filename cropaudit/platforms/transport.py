@@ -9,7 +9,7 @@ from cropaudit import __version__
 from cropaudit.croppers.base import TrialFailed
 from cropaudit.errors import StopRun
 from cropaudit.platforms.ledger import Ledger
-from cropaudit.platforms.recipe import ServiceLimits
+from cropaudit.platforms.recipe import ServiceLimits, Source
 from cropaudit.platforms.replies import Reply, retry_after
 from cropaudit.platforms.templates import Secrets
 
@@ -26,7 +26,9 @@ class Transport:
         self.limits, self.ledger, self.secrets = limits, ledger, secrets
         self.client = httpx.Client(headers=_HEADERS, timeout=limits.timeout)
 
-    def fetch(self, build: Callable[[], httpx.Request], also_fine: tuple[int, ...] = ()) -> Reply:
+    def fetch(
+        self, build: Callable[[], httpx.Request], also_fine: tuple[int, ...] = (), error: Source | None = None
+    ) -> Reply:
         """`build` is called for each try, so that each upload is counted."""
         for attempt in range(self.limits.retries + 1):
             if attempt:
@@ -38,12 +40,13 @@ class Transport:
             except httpx.TimeoutException:
                 problem = f"No whole reply came in {self.limits.timeout:g} s"
                 continue
-            except (httpx.NetworkError, httpx.RemoteProtocolError, httpx.ProxyError) as error:
-                problem = f"The connection failed ({error})"
+            except (httpx.NetworkError, httpx.RemoteProtocolError, httpx.ProxyError) as lost:
+                problem = f"The connection failed ({lost})"
                 continue
-            if (status := reply.status) < 300 or status in also_fine:
+            status, cause = reply.status, error and reply.cause(error, self.secrets)
+            if (status < 300 and not cause) or status in also_fine:
                 return reply
-            problem = f"The service answered {status}: {reply.excerpt(self.secrets)}"
+            problem = f"The service answered {status}: {cause or reply.excerpt(self.secrets)}"
             if status in _REFUSED:
                 raise StopRun(
                     f"{problem}. The credentials may be wrong or expired, or the account blocked. "

@@ -318,3 +318,19 @@ def test_chromium_comes_from_the_setting_then_path_then_playwright(tmp_path, mon
     monkeypatch.setenv(chromium.SETTING, "absent")
     with pytest.raises(InputError, match="CROPAUDIT_CHROMIUM is absent"):
         chromium.find_chromium(own)
+
+
+@pytest.mark.parametrize(
+    ("root", "program"),
+    [
+        ("LOCALAPPDATA", "Google/Chrome/Application/chrome.exe"),
+        ("PROGRAMFILES(X86)", "Microsoft/Edge/Application/msedge.exe"),
+    ],
+)
+def test_chrome_and_edge_are_found_where_windows_installs_them(tmp_path, monkeypatch, root, program):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CROPAUDIT_CHROMIUM", raising=False)
+    monkeypatch.setenv(root, str(tmp_path))
+    (path := tmp_path / program).parent.mkdir(parents=True)
+    path.touch(0o700)
+    assert chromium.find_chromium("absent") == str(path)

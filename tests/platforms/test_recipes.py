@@ -71,6 +71,15 @@ def test_the_version_follows_the_steps_but_not_the_pacing_or_the_variables(site,
     assert resolve(recipe("http", 'view = [{ url = "/other", image = true }]')).info.version != before
 
 
+def test_the_hosted_recipes_keep_their_released_versions_so_that_runs_resume():
+    released = {
+        "cloudflare-images": "b8b33e7f9288",
+        "cloudinary": "ca8eaeafe08a",
+        "google-crop-hints": "33c85bf6ce3b",
+    }
+    assert {name: resolve(name, checked=False).info.version for name in released} == released
+
+
 def test_the_defaults_are_gentle():
     Path("a.toml").write_text(
         'kind = "browser"\nurl = "x"\npost = [{open = "/"}, {upload = "a"}]\nview = [{capture = "a"}]'

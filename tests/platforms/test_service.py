@@ -159,10 +159,10 @@ def test_crop_works_on_a_single_picture(cli, site, recipe, trial):
 def hosted(site, opened, trial, monkeypatch):
     """Run a shipped recipe with each of its hosts moved to a path on the site, and list the requests."""
 
-    def run(name, variables, answer):
+    def run(name, variables, answer, lines="", view=lambda: site.crop(0)):
         for variable in variables.split():
             monkeypatch.setenv(variable, variable.rpartition("_")[2].lower())
-        Path("moved.toml").write_text(SHIPPED[name].read_text().replace("https://", f"{site.url}/"))
+        Path("moved.toml").write_text(lines + SHIPPED[name].read_text().replace("https://", f"{site.url}/"))
         asked = []
 
         @site.app.route("/<path:path>", methods=["GET", "POST", "DELETE"])
@@ -170,7 +170,7 @@ def hosted(site, opened, trial, monkeypatch):
             key = request.headers.get("Authorization") or request.headers.get("X-Goog-Api-Key")
             address = request.full_path.strip("/?")
             asked.append((request.method, address, key))
-            return site.crop(0) if request.method == "GET" else answer(path)
+            return view() if request.method == "GET" else answer(path)
 
         assert close_to(opened("moved.toml").crop_trial(trial()).box, site.box)
         return asked
@@ -182,7 +182,7 @@ def hosted(site, opened, trial, monkeypatch):
 def test_the_cloudinary_recipe(site, hosted):
     def answer(path):
         if path.endswith("destroy"):
-            site.deleted.append(request.form["public_id"])
+            site.deleted.append(dict(request.form))
             return {"result": "ok"}
         site.keep(request.files["file"].read(), request.form["public_id"])
         return {"public_id": "kept"}
@@ -193,7 +193,58 @@ def test_the_cloudinary_recipe(site, hosted):
         ("GET", "res.cloudinary.com/name/image/upload/c_fill,g_auto,h_163,w_292/kept", None),
         ("POST", "api.cloudinary.com/v1_1/name/image/destroy", basic),
     ]
-    assert site.deleted == ["kept"]
+    assert site.deleted == [{"public_id": "kept", "invalidate": "true"}]
+
+
+CLOUDINARY = "cloudinary", "CLOUDINARY_CLOUD_NAME CLOUDINARY_API_KEY CLOUDINARY_API_SECRET"
+
+
+def test_cloudinary_removes_an_upload_whose_reply_was_lost(hosted):
+    stored = set()
+
+    def answer(path):
+        if path.endswith("destroy"):
+            stored.remove(request.form["public_id"])
+            return {"result": "ok"}
+        stored.add(request.form["public_id"])
+        return "", 504
+
+    with pytest.raises(TrialFailed, match="504"):
+        hosted(*CLOUDINARY, answer, "limits.backoff = 0\n")
+    assert not stored
+
+
+def test_cloudinary_says_why_a_delivery_failed(hosted):
+    with pytest.raises(TrialFailed, match="400: 'Invalid gravity'"):
+        hosted(
+            *CLOUDINARY,
+            lambda _: {"public_id": "a"},
+            view=lambda: ("", 400, {"x-cld-error": "Invalid gravity"}),
+        )
+
+
+def test_a_retried_upload_leaves_nothing_on_cloudflare(site, hosted):
+    stored = set()
+
+    def answer(path):
+        if request.method == "DELETE":
+            stored.remove(path.rpartition("/")[2])
+            return {"success": True}
+        if request.form["id"] in stored:
+            return {"success": False}, 409
+        stored.add(request.form["id"])
+        site.keep(request.files["file"].read(), "")
+        return "", 504
+
+    variables = "CLOUDFLARE_ACCOUNT_ID CLOUDFLARE_API_TOKEN CLOUDFLARE_ACCOUNT_HASH"
+    asked = hosted("cloudflare-images", variables, answer, "limits.backoff = 0\n")
+    assert ([method for method, *_ in asked], stored) == (["POST", "POST", "GET", "DELETE"], set())
+
+
+def test_googles_error_inside_a_200_reply_is_the_cause(hosted):
+    reply = {"responses": [{"error": {"code": 3, "message": "Bad image data."}}]}
+    with pytest.raises(TrialFailed, match="Bad image data"):
+        hosted("google-crop-hints", "GOOGLE_API_KEY", lambda _: reply)
 
 
 def test_the_imgix_recipe(site, hosted):
