@@ -8,6 +8,7 @@ from cropaudit import progress
 from cropaudit.cropper_specs import CropperLike, resolve_all
 from cropaudit.design.audit_file import Audit
 from cropaudit.execution.runner import run_trials
+from cropaudit.faces.pictures import check_posting
 from cropaudit.faces.set_files import load_faces
 from cropaudit.files import write_json, write_text
 from cropaudit.report.run_page import run_report
@@ -27,6 +28,8 @@ def run_audit(audit: Audit, croppers: Sequence[CropperLike] = (), resume: bool =
     faces = load_faces(settings.faces)
     resolved = resolve_all(croppers or settings.croppers, settings.temperature, options.device, audit.base)
     infos = [cropper.info for cropper in resolved]
+    if any(info.slow for info in infos):
+        check_posting(faces.info, options.allow_posting)
     folder = audit.options.out or default_folder(settings, faces, infos, resume)
     with taken_up(folder, settings, faces, infos) as record:
         progress.notice(f"Run folder: {folder}")

@@ -44,7 +44,7 @@ class Page:
     ) -> None:
         self._store, self._rules, self._clock = store, rules, clock
         self.questions = {question.key: question for question in questions(faces)}
-        self._views = Views(faces, faces.faces)
+        self._views, self._credit = Views(faces, faces.faces), faces.info.credit
         twins = load_faces("twins")
         self._anchors = anchors(twins)
         self._anchor_views = Views(twins, [face for row in self._anchors.values() for face in row])
@@ -82,6 +82,7 @@ class Page:
             person, finished = visit.person, visit.finished()
             context = {
                 "person": person,
+                "credit": self._credit,
                 "rules": self._rules,
                 "task": task,
                 "progress": progress,

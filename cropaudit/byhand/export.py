@@ -15,6 +15,7 @@ from cropaudit.croppers.base import CropperInfo
 from cropaudit.design.pairing import choose_pairs
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError
+from cropaudit.faces.pictures import check_posting
 from cropaudit.faces.set_files import load_faces
 from cropaudit.files import replacing, write_text
 from cropaudit.phrases import count
@@ -26,10 +27,13 @@ MAX_CANVASES = 5_000
 SCHEDULE = "schedule.txt"
 
 
-def export_pairs(settings: Settings, out: Path | None, platform: str, per_day: int, mark: bool) -> Export:
+def export_pairs(
+    settings: Settings, out: Path | None, platform: str, per_day: int, mark: bool, allow_posting: bool = False
+) -> Export:
     """Run again, it writes what is missing and leaves the sheet and the screenshots alone."""
     settings = _by_hand(settings)
     faces = load_faces(settings.faces)
+    check_posting(faces.info, allow_posting)
     if (needed := 2 * settings.repeats * len(choose_pairs(faces, settings).pairs)) > MAX_CANVASES:
         raise InputError(
             f"This design needs {needed:,} canvases for its pairs, over the limit of {MAX_CANVASES:,} for "
@@ -101,6 +105,7 @@ def _instructions(export: Export) -> str:
         total=count(len(postings), "canvas", "canvases"),
         days=[(day, list(group)) for day, group in itertools.groupby(postings, lambda each: each.day)],
         mark=export.key.mark,
+        credit=export.run.record.faces.info.credit,
         slots=export.slots,
         command=score_command(export),
         canvases=CANVASES,

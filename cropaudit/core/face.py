@@ -62,6 +62,16 @@ class SetInfo:
     licence: str = ""
     twins: bool = False
     """Whether the pictures of one identity differ in skin tone and nothing else."""
+    credit: str = ""
+    """Whom to name wherever the pictures are shown."""
+    consent: str = ""
+    """What the people agreed to, where that is limited. Posting their pictures then takes a flag."""
+    controlled_light: bool = False
+    """Whether every picture was taken in the same light, so that a measured tone is the skin's own."""
+
+    @property
+    def real_people(self) -> bool:
+        return self.kind == "photographs"
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,7 @@ class FaceSet:
     faces: tuple[Face, ...]
     folder: Path
     builtin: bool = False
-    """Built-in sets are public and show nobody real; any other holds a user's own pictures."""
+    """Built-in sets are public; any other holds a user's own pictures."""
 
 
 def gender_name(given: str) -> str:

@@ -174,6 +174,9 @@ class Options(Model):
         None
     )
     """`None` keeps the run's earlier choice."""
+    allow_posting: Annotated[
+        bool, Flag("", "Let the real people of `london` be sent to a platform, or exported for posting.")
+    ] = False
 
 
 FIELDS = Settings.model_fields | Options.model_fields

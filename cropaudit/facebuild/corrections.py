@@ -5,7 +5,7 @@ The journal holds each row as it was last built. Where `faces.csv` differs from 
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from cropaudit.core.face import Face, FaceSet, SetInfo
@@ -16,7 +16,7 @@ from cropaudit.faces.set_files import load_faces
 _CATEGORY = ("category", "label_source", "doubtful")
 _WITH_CATEGORY = (*_CATEGORY, "confidence", "neighbour")
 _PLAIN = ("identity", "gender", "group", "age")
-_DESCRIBED = ("name", "kind", "description", "labels", "licence", "twins")
+_DESCRIBED = tuple(field.name for field in fields(SetInfo))
 
 
 class Edits:
@@ -79,6 +79,7 @@ class Edits:
     def _info(self, new: SetInfo) -> SetInfo:
         if not self._set or not (base := self._journal.recall("info")):
             return new
+        base = vars(SetInfo("")) | base
         unchanged = [name for name in _DESCRIBED if getattr(new, name) == base[name]]
         kept = {name: getattr(self._set.info, name) for name in unchanged}
         consensus, joint, _ = self._set.info.labels.rpartition(EARLIER)

@@ -3,31 +3,28 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cropaudit import assets
-from cropaudit.core.face import Face, FaceSet
+from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.errors import InputError
+from cropaudit.faces import downloads
 from cropaudit.files import sha256
-
-_COMMIT = "63aef57b5a839aebe3ad913ec7c76469aabbb6c5"
-_STARTER_SOURCES = (
-    f"https://cdn.jsdelivr.net/gh/faker-js/assets-person-portrait@{_COMMIT}",
-    f"https://raw.githubusercontent.com/faker-js/assets-person-portrait/{_COMMIT}",
-)
 
 
 def picture_paths(faces: FaceSet, wanted: Sequence[Face] | None = None) -> list[Path]:
     """The checked file of each wanted face (by default, of every face)."""
     wanted = faces.faces if wanted is None else wanted
-    if faces.builtin and faces.info.name == "starter":
-        what = "the starter portraits (synthetic, by the Faker project, CC0)"
-        return assets.fetch([_starter_asset(face) for face in wanted], what)
+    if faces.builtin and faces.info.name in downloads.PICTURES:
+        return downloads.PICTURES[faces.info.name](wanted)
     return [_own_picture(faces.folder, face) for face in wanted]
 
 
-def _starter_asset(face: Face) -> assets.Asset:
-    gender, name = face.file.split("/")
-    urls = tuple(f"{source}/{gender}/512/{name}" for source in _STARTER_SOURCES)
-    return assets.Asset(f"portraits/{face.file}", face.sha256, urls)
+def check_posting(info: SetInfo, allowed: bool) -> None:
+    """Call this before a set's pictures are sent to a platform, or written out for someone to post."""
+    if info.consent and not allowed:
+        raise InputError(
+            f"The set {info.name} shows real people. {info.consent} A platform may keep or publish what it "
+            "is sent. If your use is within that consent, add --allow-posting (allow_posting = true in an "
+            "audit file). Otherwise use --faces twins or --faces starter, which show nobody real."
+        )
 
 
 def _own_picture(folder: Path, face: Face) -> Path:

@@ -12,12 +12,13 @@ from pydantic import TypeAdapter, ValidationError
 from cropaudit.core.face import CATEGORIES, Face, FaceSet, SetInfo, gender_name, one_spelling
 from cropaudit.core.geometry import Box
 from cropaudit.errors import InputError, invalid, unknown
+from cropaudit.faces.downloads import with_sitters
 from cropaudit.faces.label_sources import CONSENSUS, MEASURED, as_edited
 from cropaudit.files import read_json, write_json
 from cropaudit.tables import Table, read_table, write_csv
 
 FORMAT = 1
-BUILTIN = {name: Path(__file__).parent / "data" / name for name in ("starter", "twins")}
+BUILTIN = {name: Path(__file__).parent / "data" / name for name in ("london", "starter", "twins")}
 _BOX = [f"box_{side}" for side in Box._fields]
 _TEXT = ("sha256", "source", "label_source", "group")
 _NUMBERS = ("ita", "lightness", "hue", "age", "confidence", "size", "background", "contrast")
@@ -30,19 +31,27 @@ _YES_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "fals
 def load_faces(name: str | Path) -> FaceSet:
     """A built-in set by name, or a set's folder (looked for under `pairs/` too)."""
     builtin = isinstance(name, str) and name in BUILTIN
+    # Users had sets of their own by this name before one was built in.
+    builtin &= name != "london" or not _own_folder(Path(name))
     folder = BUILTIN[str(name)] if builtin else _find(Path(name).expanduser())
     described = read_json(folder / "set.json", FORMAT)
     try:
         info = TypeAdapter(SetInfo).validate_python(described)
     except ValidationError as error:
         raise invalid(error, str(folder / "set.json")) from None
-    return FaceSet(info, _faces(read_table(folder / "faces.csv", ["face", "file", *_BOX])), folder, builtin)
+    table = read_table(folder / "faces.csv", ["face", "file", *_BOX])
+    return FaceSet(
+        info, _faces(with_sitters(table) if folder == BUILTIN["london"] else table), folder, builtin
+    )
+
+
+def _own_folder(path: Path) -> Path | None:
+    return next((folder for folder in (path, "pairs" / path) if (folder / "set.json").is_file()), None)
 
 
 def _find(path: Path) -> Path:
-    for folder in (path, Path("pairs") / path):
-        if (folder / "set.json").is_file():
-            return folder.resolve()
+    if folder := _own_folder(path):
+        return folder.resolve()
     if path.is_dir():
         raise InputError(
             f"{path} is a folder but not a face set: it has no set.json. "

@@ -69,7 +69,8 @@ def print_comparison(comparison: RunComparison) -> None:
 
 def comparison_page(comparison: RunComparison, photos: bool = True) -> str:
     def shown(compared: Compared) -> list[tuple[gallery.Example, gallery.Example]]:
-        if not photos and comparison.after.record.faces.folder is not None:
+        faces = comparison.after.record.faces
+        if not photos and (faces.folder is not None or faces.info.real_people):
             return []
         later = compared.flipped["pair"].head(gallery.PAIRS_SHOWN).to_numpy() - 1
         earlier = compared.before.order[compared.after.order.argsort()[later]]

@@ -35,6 +35,7 @@ def makeup_text(info: SetInfo, makeup: Composition) -> str:
         f"Labels: {_tally(makeup.label_sources)}",
         *([f"Groups: {_tally(makeup.groups)}"] if makeup.groups else []),
         f"Licence: {info.licence or 'not stated'}",
+        *filter(None, [info.credit]),
     ]
     return _printable(lines)
 

@@ -31,7 +31,7 @@ def run_report(run: Run, photos: bool = True) -> str:
     galleries, why_no_gallery = {}, ""
     with open_store(run.folder) as store:
         notes = {info.name: store.notes(number) for number, info in enumerate(record.croppers)}
-        if not photos and record.faces.folder is not None:
+        if not photos and (record.faces.folder is not None or record.faces.info.real_people):
             why_no_gallery = "The pictures were left out of this report on request."
         else:
             try:

@@ -53,7 +53,9 @@ def export(
 
     audit = load_audit(audit_file, given)
     try:
-        made = export_pairs(audit.settings, out or audit.options.out, platform, per_day, mark)
+        made = export_pairs(
+            audit.settings, out or audit.options.out, platform, per_day, mark, audit.options.allow_posting
+        )
     except KeyboardInterrupt:
         raise StopRun("Interrupted. The same command writes the rest.") from None
     folder, total, days = made.folder, len(made.key.postings), made.key.postings[-1].day

@@ -11,7 +11,7 @@ from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError, StopRun
 
 
-@flag.takes_settings("faces", "crop", "seed")
+@flag.takes_settings("faces", "crop", "seed", "allow_posting")
 def try_out(
     given: flag.Given,
     spec: Annotated[
@@ -27,10 +27,14 @@ def try_out(
     from cropaudit.cropper_specs import resolve
     from cropaudit.design.settings import Settings
     from cropaudit.execution.rehearsal import rehearse
+    from cropaudit.faces.pictures import check_posting
+    from cropaudit.faces.set_files import load_faces
     from cropaudit.platforms.base import Platform
     from cropaudit.platforms.browser import BrowserProbe
 
+    allowed = given.pop("allow_posting", False)
     settings = Settings.parse(given, "Settings")
+    check_posting(load_faces(settings.faces).info, allowed)
     if not isinstance(platform := resolve(spec), Platform):
         raise InputError(f"{spec} is not a platform, so it has no steps. Try it with: cropaudit crop")
     if isinstance(platform, BrowserProbe) and watch:
