@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from cropaudit import __version__, progress
@@ -17,6 +18,7 @@ from cropaudit.files import replacing, sha256, write_json, write_text
 from cropaudit.run_audit import publish
 from cropaudit.runs.record import Record, read_record, write_record
 from cropaudit.runs.trials_db import open_store
+from cropaudit.scrubbing import scrubbed
 
 FORMAT = 1
 MANIFEST, CHECKSUMS, FACES = "archive.json", "SHA256SUMS", "faces"
@@ -96,7 +98,10 @@ def _without_private(record: Record) -> Record:
 def _copy_trials(folder: Path, stage: Path, own_set: str | None, maps: bool) -> None:
     with open_store(folder) as store, connect(stage / "trials.db") as copy:
         store.copy_to(copy)
+        copy.create_function("scrubbed", 1, cache(scrubbed))
         with copy:
+            # The first release stored causes as they came.
+            copy.execute("UPDATE results SET error = scrubbed(error) WHERE error IS NOT NULL")
             if not maps:  # A saliency map is a small picture of the photograph.
                 copy.execute("UPDATE results SET saliency = NULL")
             if own_set:

@@ -19,6 +19,7 @@ from cropaudit import __version__, progress
 from cropaudit.cli import commands
 from cropaudit.cli.options import add_flags
 from cropaudit.errors import CropauditError, InputError, StopRun
+from cropaudit.scrubbing import scrubbed
 
 JOBS = {
     "Audit a cropper": ("demo", "run", "report", "plan", "analyze"),
@@ -91,5 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             error = InputError(
                 f"{where}{error.strerror or error}. Check the path, its permissions and the disk."
             )
-        print(f"{'Stopped' if isinstance(error, StopRun) else 'Error'}: {error}", file=sys.stderr)
+        print(
+            f"{'Stopped' if isinstance(error, StopRun) else 'Error'}: {scrubbed(str(error))}", file=sys.stderr
+        )
         sys.exit(error.exit_status)

@@ -22,6 +22,7 @@ from cropaudit.phrases import count
 from cropaudit.runs.record import Record, write_record
 from cropaudit.runs.trial_result import Result
 from cropaudit.runs.trials_db import Store
+from cropaudit.scrubbing import scrubbed
 
 _FAILURES_IN_A_ROW, _SLOW_FAILURES_IN_A_ROW = 300, 5
 _FEWEST_FAILURES, _WASTED_SECONDS = 3, 45
@@ -39,7 +40,7 @@ def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], option
             try:
                 _run_one(job, number, store, executor_for(cropper), one_pass)
             except StopRun as stop:
-                stops.append(f"{cropper.info.name}: {stop}")
+                stops.append(f"{cropper.info.name}: {scrubbed(str(stop))}")
             finally:
                 for key, text in cropper.notes(record.id).items():
                     store.note(number, key, text)

@@ -1,18 +1,15 @@
 """`{value}` and `${VARIABLE}` in a recipe's text, and keeping the variables out of everything shown."""
 
 import base64
-import html
-import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote_plus
 
 from cropaudit.errors import InputError
+from cropaudit.scrubbing import hidden
 
 _SLOT = re.compile(r"\$\{(?P<variable>\w+)\}|\{(?P<value>[A-Za-z_]\w*)\}")
-_SHORT = 4
 
 
 def slots(data: Any, kind: str) -> Iterator[str]:
@@ -58,22 +55,4 @@ class Secrets:
         )
 
     def hide(self, text: str) -> str:
-        values = sorted(self._names, key=len, reverse=True)
-        pattern = "|".join(f"({_however_spelt(value)})" for value in values)
-
-        def name(found: re.Match[str]) -> str:
-            return f"${{{self._names[values[(found.lastindex or 1) - 1]]}}}"
-
-        return re.sub(pattern, name, text, flags=re.IGNORECASE) if values else text
-
-
-def _however_spelt(value: str) -> str:
-    """Letter by letter, since each URL, JSON or HTML encoder escapes a different set of them."""
-    letters = []
-    for letter in value:
-        spellings = {letter, quote_plus(letter), html.escape(letter), f"&#{ord(letter)};", f"\\{letter}"}
-        spellings |= {json.dumps(letter)[1:-1], repr(letter)[1:-1], f"\\u{ord(letter):04x}"}
-        spellings.add("".join(f"%{byte:02x}" for byte in letter.encode(errors="replace")))
-        letters.append(f"(?:{'|'.join(map(re.escape, sorted(spellings, key=len, reverse=True)))})")
-    # A short value is hidden only as a word of its own, or it would riddle every message.
-    return "".join(letters) if len(value) >= _SHORT else rf"(?<!\w){''.join(letters)}(?!\w)"
+        return hidden(text, self._names)

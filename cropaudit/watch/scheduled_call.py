@@ -19,6 +19,7 @@ from cropaudit.report.scored_run import Run
 from cropaudit.run_audit import run_audit
 from cropaudit.runs.folder import locked
 from cropaudit.runs.record import design, differences, fingerprint
+from cropaudit.scrubbing import scrubbed
 from cropaudit.stats.results import Finding
 from cropaudit.watch.alerts import Alerts, Undelivered, alert, deliver
 from cropaudit.watch.history import history_of, runs_in
@@ -93,10 +94,12 @@ def take_step(watched: Watched, force: bool = False) -> Step:
         try:
             step = _work(watched, now, force)
         except (CropauditError, OSError) as error:
-            step = Step("failed", str(error), trouble_status=getattr(error, "exit_status", 2))
+            step = Step("failed", scrubbed(str(error)), trouble_status=getattr(error, "exit_status", 2))
         except Exception as error:  # Nobody reads a scheduler's traceback, so this too must lead to an alert.
-            progress.notice(traceback.format_exc())
-            step = Step("failed", f"{type(error).__name__}: {error}", trouble_status=StopRun.exit_status)
+            progress.notice(scrubbed(traceback.format_exc()))
+            step = Step(
+                "failed", scrubbed(f"{type(error).__name__}: {error}"), trouble_status=StopRun.exit_status
+            )
         if step.run:
             state = _examined(watched, state, redraw=True)
         return _announced(watched, _counted(state, step, now), step, now)

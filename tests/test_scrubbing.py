@@ -1,0 +1,124 @@
+import base64
+import html
+import json
+import reprlib
+import sys
+import textwrap
+import zipfile
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cropaudit.scrubbing import scrubbed
+
+TOKEN = "zq7Xw/9Kv+Jb4'Hq8\\Zr2é&Nf6Ty1Vx5Qj3Wk"
+PIECES = ["zq7Xw", "9Kv", "Zr2", "Nf6Ty", "y1Vx5", "Qj3Wk"]
+FORMS = {
+    "whole": str,
+    "repr": repr,
+    "bytes": lambda text: repr(text.encode()),
+    "json": json.dumps,
+    "json twice": lambda text: json.dumps(json.dumps(text)),
+    "url": quote,
+    "html": html.escape,
+    "shortened": reprlib.repr,
+    "shortened after a prefix": lambda text: reprlib.repr({"Authorization": f"Bearer {text}"}),
+    "masked": lambda text: f"{text[:5]}****{text[-5:]}",
+    "start": lambda text: text[:14],
+    "middle": lambda text: text[6:28],
+    "wrapped": lambda text: textwrap.fill(text, 7),
+}
+
+
+@pytest.mark.parametrize("name", ["CROP_API_KEY", "CROP_SERVICE"])
+@pytest.mark.parametrize("form", FORMS)
+def test_no_piece_is_left_of_any_form(monkeypatch, name, form):
+    monkeypatch.setenv(name, TOKEN)
+    said = scrubbed(f"Refused: {FORMS[form](TOKEN)} by the service")
+    assert not [piece for piece in PIECES if piece in said]
+    assert said.startswith("Refused: ")
+    assert said.endswith(" by the service")
+    assert f"${{{name}}}" in said
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_token_inside_base64_is_found(monkeypatch, user):
+    monkeypatch.setenv("CROP_API_KEY", TOKEN)
+    encoded = base64.b64encode(f"{user}:{TOKEN}".encode()).decode()
+    assert len(scrubbed(encoded).replace("${CROP_API_KEY}", "")) < 12
+
+
+@given(st.text("ABCDEFghijkl0123456789-_/+=%\\", min_size=20, max_size=60), st.data())
+def test_any_long_part_of_a_token_is_found(token, data):
+    token = "".join(f"q{letter}z" for letter in token)
+    start = data.draw(st.integers(0, len(token) - 30))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MY_TOKEN", token)
+        assert scrubbed(f"<{token[start : start + 30]}>").count("q") <= 1
+
+
+def test_of_an_address_the_password_and_path_go_but_not_the_host(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:sesame@database.example/T0Ab12/xY34zW56")
+    said = scrubbed("sesame was refused by database.example at /T0Ab12/xY34zW56")
+    assert said == "${DATABASE_URL} was refused by database.example at ${DATABASE_URL}"
+
+
+def test_ordinary_settings_leave_a_message_alone(monkeypatch, tmp_path):
+    settings = {"NODE_ENV": "production", "THREADS": "1024", "KEY_FILE": tmp_path, "USE_AUTH": "true"}
+    for name, value in (settings | {"GITHUB_WORKFLOW": "cropaudit-weekly-2"}).items():
+        monkeypatch.setenv(name, str(value))
+    text = f"cropaudit-weekly-2: 1024 px is true of production... see {tmp_path}"
+    assert scrubbed(text) == text
+
+
+CROPPER = """
+import itertools, os, sys
+calls, token = itertools.count(), os.environ["CROP_SERVICE"]
+
+def crop(image, size):
+    if (call := next(calls)) == 2:
+        raise ValueError("x" * 370 + repr(token))
+    return {"error": token} if call == 3 else (0, 0, *size)
+
+def stop(image, size):
+    from cropaudit import StopRun
+    raise StopRun(token)
+
+if __name__ == "__main__":
+    sys.exit(f"Refused {token}")
+"""
+
+
+@pytest.mark.parametrize(
+    "spec", ["python:leaky:crop", "python:leaky:stop", f"command:{sys.executable} -S leaky.py"]
+)
+def test_a_planted_secret_is_in_no_byte_that_an_audit_writes(cli, drawn, monkeypatch, spec):
+    monkeypatch.setenv("CROP_SERVICE", TOKEN)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("leaky.py").write_text(CROPPER)
+    settings = {
+        "croppers": [spec],
+        "faces": str(drawn.folder),
+        "pairs": 2,
+        "controls": 4,
+        "workers": 1,
+        "out": "series",
+    }
+    lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
+    Path("a.toml").write_text("\n".join([*lines, "alerts.failures = 1"]))
+    said = [cli("watch", "a.toml")]
+    (run,) = Path("series").glob("20*")
+    said += [
+        cli("check", run, "--junit", "junit.xml", "--markdown", "check.md"),
+        cli("pack", run, "--out", "run.zip"),
+    ]
+    sys.modules.pop("leaky", None)
+    with zipfile.ZipFile("run.zip") as archive:
+        archive.extractall("unpacked")
+    written = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
+    written += "".join(each.out + each.err for each in said).encode()
+    assert b"${CROP_SERVICE" in written
+    assert not [piece for piece in PIECES if len(piece) > 3 and piece.encode() in written]
