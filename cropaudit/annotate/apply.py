@@ -13,7 +13,7 @@ from cropaudit.annotate.relabelling import is_given, with_consensus, with_identi
 from cropaudit.core.face import FaceSet
 from cropaudit.errors import InputError
 from cropaudit.faces.label_sources import EARLIER
-from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.pictures import picture_paths, whole_pictures
 from cropaudit.faces.set_files import BUILTIN, load_faces, save_faces
 from cropaudit.files import replacing, sha256
 from cropaudit.phrases import count
@@ -177,6 +177,8 @@ def save(faces: FaceSet, folder: Path) -> FaceSet:
 
 def _copy(faces: FaceSet, folder: Path) -> FaceSet:
     pictures = dict(zip((folder / face.file for face in faces.faces), picture_paths(faces), strict=True))
+    wholes = whole_pictures(faces, [face for face in faces.faces if face.extra.get("whole_file")])
+    pictures |= {folder / path.relative_to(faces.folder): path for path, _ in wholes}
     if (folder / "set.json").is_file():
         replaceable = restored(load_faces(folder)).faces == restored(faces).faces
     else:

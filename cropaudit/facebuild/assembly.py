@@ -17,6 +17,7 @@ from cropaudit.facebuild.journal import Journal, Kept
 from cropaudit.facebuild.label_table import Label
 from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
 from cropaudit.faces.label_sources import MEASURED
+from cropaudit.faces.pictures import whole_columns
 from cropaudit.faces.set_files import face_table, save_faces
 from cropaudit.phrases import count
 from cropaudit.tables import write_csv
@@ -170,6 +171,7 @@ def _face(entry: Entry, name: str, identity: str, tone: Tone | None, columns: Ma
             **{column: text for column, text in label.extra.items() if column not in _OWN_COLUMNS},
             **(columns or dict.fromkeys(_TONE_COLUMNS, "")),
             "source_box": " ".join(map(str, finding.source_box)),
+            **whole_columns(entry.kept.whole),
             "padded": str(finding.padded),
             "notes": "; ".join(filter(None, (*finding.notes, label.extra.get("notes")))),
         },

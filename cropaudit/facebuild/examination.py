@@ -25,6 +25,9 @@ _TURNS = {90: Image.Transpose.ROTATE_270, 180: Image.Transpose.ROTATE_180, 270: 
 _TRIAL_SIDE = 320
 _KEPT_SHAPE = Size(1600, 1200)
 """The most that is kept around a face. It is wider than a portrait, for the sake of other layouts."""
+WHOLE_SIDE = 2048
+"""The longest side of the copy of the whole picture."""
+_TURNED = "turned {}° clockwise to be upright"
 _MUCH_PADDING = 0.2
 
 
@@ -42,10 +45,18 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Whole:
+    jpeg: bytes | None
+    """`None` where the face's surroundings are the whole picture already."""
+    box: Box
+
+
+@dataclass(frozen=True)
 class Accepted:
     finding: Finding
     jpeg: bytes
     thumbnail: bytes
+    whole: Whole
 
 
 def examine(
@@ -60,7 +71,7 @@ def examine(
     if face.box.height < min_face:
         return Refusal(Reason.TOO_SMALL, f"the face is {face.box.height} px high, under {min_face}")
 
-    notes = [f"turned {turn}° clockwise to be upright"] if turn else []
+    notes = [_TURNED.format(turn)] if turn else []
     if any(window(face.box).holds(other.box.centre) for other in found[1:]):
         notes.append("a small second face is in the portrait")
     if (padded := padded_share(face.box, image.size)) > _MUCH_PADDING:
@@ -73,10 +84,32 @@ def examine(
         notes.append(f"no tone: {why}")
     kept, box = _surroundings(image, face.box)
     look = measured(Face("", "", "", box, ""), _rough_portrait(kept, box))
-    jpeg = io.BytesIO()
-    kept.save(jpeg, "JPEG", quality=95, subsampling=0)
     finding = Finding(box, face.box, round(padded, 3), look.background, look.contrast, reading, tuple(notes))
-    return Accepted(finding, jpeg.getvalue(), thumbnail(level))
+    return Accepted(finding, _jpeg(kept), thumbnail(level), _whole(image, finding))
+
+
+def whole_of(image: Image.Image, finding: Finding) -> Whole:
+    """For a picture that was examined before whole pictures were kept."""
+    turns = [way for turn, way in _TURNS.items() if _TURNED.format(turn) in finding.notes]
+    return _whole(image.transpose(turns[0]) if turns else image, finding)
+
+
+def _whole(upright: Image.Image, finding: Finding) -> Whole:
+    view = window(finding.source_box, _KEPT_SHAPE)
+    if max(view.left, view.top, upright.width - view.right, upright.height - view.bottom) <= 0:
+        return Whole(None, finding.box)
+    if (scale := min(WHOLE_SIDE / max(upright.size), 1)) < 1:
+        size = (max(1, round(upright.width * scale)), max(1, round(upright.height * scale)))
+        upright = upright.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
+    left, top, width, height = (round(side * scale) for side in finding.source_box)
+    return Whole(_jpeg(upright), Box(left, top, max(width, 1), max(height, 1)))
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    """The pixels alone: a photograph's metadata can hold a name or a place."""
+    image.info, saved = {}, io.BytesIO()
+    image.save(saved, "JPEG", quality=95, subsampling=0)
+    return saved.getvalue()
 
 
 def _find_upright(image: Image.Image, detector: Detector) -> tuple[Image.Image, list[Detection], int]:
@@ -114,5 +147,4 @@ def _surroundings(image: Image.Image, face: Box) -> tuple[Image.Image, Box]:
         kept = image.resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom), reducing_gap=2)
     else:
         kept = image.crop((left, top, right, bottom))
-    kept.info = {}
     return kept, Box(*(round(side * scale) for side in (face.left - left, face.top - top, *face[2:])))

@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Container, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import cv2
 
@@ -17,7 +18,7 @@ from cropaudit.facebuild import journal as journals
 from cropaudit.facebuild.assembly import MEASURED_SENTENCE, Built, Entry, assemble, rejection
 from cropaudit.facebuild.corrections import Edits
 from cropaudit.facebuild.duplicates import Lookalikes
-from cropaudit.facebuild.examination import MIN_FACE, Accepted, examine
+from cropaudit.facebuild.examination import MIN_FACE, Accepted, Whole, examine, whole_of
 from cropaudit.facebuild.journal import Journal, Kept, open_journal
 from cropaudit.facebuild.label_table import Label, Labels, read_labels
 from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
@@ -35,8 +36,8 @@ _PICTURE_SUFFIXES = frozenset(
 _MOST_WORKERS = 8
 _KEY_LENGTH = 20
 
-Examined = tuple[str, Accepted | Refusal | None]
-"""A file's key, and its result unless the journal has that already."""
+Examined = tuple[str, Accepted | Refusal | Whole | None]
+"""A file's key, and its result less what the journal has already."""
 
 
 def import_faces(
@@ -86,7 +87,7 @@ def import_faces(
             journal.remember("labels", labels and labels.name)
             journal.remember("keys", {entry.source: entry.key for entry in entries})
             journal.remember("written", True)
-            journal.keep_only(keys)
+            journal.keep_only(keys - {entry.key for entry in entries if entry.kept.file in edits.deleted})
     return built
 
 
@@ -165,7 +166,10 @@ def _outcomes(
                 elif isinstance(result, Refusal) and result.reason in (Reason.UNREADABLE, Reason.TOO_LARGE):
                     yield key, result  # Not recorded: it is quick to find again, and may be mended.
                 else:
-                    if result and key not in known:
+                    if isinstance(result, Whole):
+                        kept = cast(Kept, known[key])
+                        known[key] = journal.add_whole(key, kept, result, journal.thumbnail(key))
+                    elif result and key not in known:
                         known[key] = journal.record(key, result)
                     yield key, known[key]
                 advance(1)
@@ -178,10 +182,14 @@ def _stands(outcome: Kept | Refusal, min_face: int) -> bool:
     return outcome.reason != Reason.TOO_SMALL
 
 
-def _examine_file(path: Path, known: Container[str], detector: Detector, min_face: int) -> Examined:
+def _examine_file(
+    path: Path, known: Mapping[str, Kept | Refusal], detector: Detector, min_face: int
+) -> Examined:
     try:
         key = sha256(path)[:_KEY_LENGTH]
-        if key in known:
+        if isinstance(kept := known.get(key), Kept) and not kept.whole:
+            return key, whole_of(load_original(path)[0], kept.finding)
+        if kept:
             return key, None
         image, from_cmyk = load_original(path)
         return key, examine(image, detector, min_face, from_cmyk)

@@ -6,22 +6,24 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import filelock
 from pydantic import TypeAdapter
 
+from cropaudit.core.geometry import Box
 from cropaudit.database import open_database
 from cropaudit.errors import InputError, StopRun
-from cropaudit.facebuild.examination import Accepted, Finding
+from cropaudit.facebuild.examination import Accepted, Finding, Whole
 from cropaudit.facebuild.rejections import Refusal
-from cropaudit.files import replacing
+from cropaudit.files import replacing, sha256
 
 FILE = "progress.db"
 _LOCK = ".progress.lock"
-_PICTURES = "pictures"
+_FOLDERS = ("pictures", "whole")
+"""For the surroundings of each face, and for each picture as it was taken."""
 _COMMIT_SECONDS = 1
 _MIGRATIONS = (
     """
@@ -36,13 +38,15 @@ class Kept:
     file: str
     sha256: str
     finding: Finding
+    whole: tuple[str, str, Box] | None = None
+    """The whole picture's file and checksum, and the face's box in it. The first release kept none."""
 
 
 _OUTCOME: TypeAdapter[Kept | Refusal] = TypeAdapter(Kept | Refusal)
 
 
-def _picture(key: str) -> str:
-    return f"{_PICTURES}/{Path(key).name}.jpg"
+def _pictures(key: str) -> list[str]:
+    return [f"{folder}/{Path(key).name}.jpg" for folder in _FOLDERS]
 
 
 class Journal:
@@ -58,24 +62,32 @@ class Journal:
         """False once a picture has been lost or changed, so that it must be made again."""
         if isinstance(outcome, Refusal):
             return True
-        path = self.folder / outcome.file
-        return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == outcome.sha256
+        files = {(outcome.file, outcome.sha256), *([outcome.whole[:2]] if outcome.whole else [])}
+        return all((path := self.folder / file).is_file() and sha256(path) == sound for file, sound in files)
 
     def record(self, key: str, result: Accepted | Refusal) -> Kept | Refusal:
-        outcome: Kept | Refusal
         if isinstance(result, Refusal):
-            outcome, thumbnail = result, None
-        else:
-            file, thumbnail = _picture(key), result.thumbnail
-            outcome = Kept(file, hashlib.sha256(result.jpeg).hexdigest(), result.finding)
-            (self.folder / _PICTURES).mkdir(exist_ok=True)
-            with replacing(self.folder / file) as scratch:
-                scratch.write_bytes(result.jpeg)
+            self._put(key, result, None)
+            return result
+        kept = Kept(*self._write(_pictures(key)[0], result.jpeg), result.finding)
+        return self.add_whole(key, kept, result.whole, result.thumbnail)
+
+    def add_whole(self, key: str, kept: Kept, whole: Whole, thumbnail: bytes) -> Kept:
+        file = self._write(_pictures(key)[1], whole.jpeg) if whole.jpeg else (kept.file, kept.sha256)
+        self._put(key, kept := replace(kept, whole=(*file, whole.box)), thumbnail)
+        return kept
+
+    def _write(self, file: str, jpeg: bytes) -> tuple[str, str]:
+        (self.folder / file).parent.mkdir(exist_ok=True)
+        with replacing(self.folder / file) as scratch:
+            scratch.write_bytes(jpeg)
+        return file, hashlib.sha256(jpeg).hexdigest()
+
+    def _put(self, key: str, outcome: Kept | Refusal, thumbnail: bytes | None) -> None:
         row = (key, _OUTCOME.dump_json(outcome).decode(), thumbnail)
         self._database.execute("REPLACE INTO outcomes VALUES (?, ?, ?)", row)
         if time.monotonic() - self._committed > _COMMIT_SECONDS:
             self.commit()
-        return outcome
 
     def thumbnail(self, key: str) -> bytes:
         return bytes(
@@ -88,9 +100,11 @@ class Journal:
             if key not in keys:
                 self._database.execute("DELETE FROM outcomes WHERE key = ?", (key,))
             if key not in keys or not kept:
-                (self.folder / _picture(key)).unlink(missing_ok=True)
-        for half_written in (self.folder / _PICTURES).glob(".*.part"):
-            half_written.unlink()
+                for file in _pictures(key):
+                    (self.folder / file).unlink(missing_ok=True)
+        for folder in _FOLDERS:
+            for half_written in (self.folder / folder).glob(".*.part"):
+                half_written.unlink()
 
     def recall(self, name: str) -> Any:
         row = self._database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()

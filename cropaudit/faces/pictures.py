@@ -1,12 +1,17 @@
 """Find a set's pictures, downloading them if need be, and check that they are the recorded ones."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cropaudit.core.face import Face, FaceSet, SetInfo
+from cropaudit.core.geometry import Box
 from cropaudit.errors import InputError
 from cropaudit.faces import downloads
 from cropaudit.files import sha256
+
+_WHOLE = ("whole_file", "whole_sha256", "whole_box")
 
 
 def picture_paths(faces: FaceSet, wanted: Sequence[Face] | None = None) -> list[Path]:
@@ -15,6 +20,31 @@ def picture_paths(faces: FaceSet, wanted: Sequence[Face] | None = None) -> list[
     if faces.builtin and faces.info.name in downloads.PICTURES:
         return downloads.PICTURES[faces.info.name](wanted)
     return [_own_picture(faces.folder, face) for face in wanted]
+
+
+def whole_pictures(faceset: FaceSet, faces: Sequence[Face]) -> list[tuple[Path, Box]]:
+    """Each face's picture as it was taken, upright, and the face's box in it."""
+    wholes = [_as_taken(faceset, face) for face in faces]
+    return list(zip(picture_paths(faceset, wholes), (face.box for face in wholes), strict=True))
+
+
+def _as_taken(faceset: FaceSet, face: Face) -> Face:
+    if not face.extra.get("source_box"):
+        return face  # It was not cut out of anything.
+    file, checksum, box = (face.extra.get(column, "") for column in _WHOLE)
+    if not file or not re.fullmatch(r"-?\d+ -?\d+ [1-9]\d* [1-9]\d*", box):
+        raise InputError(
+            f"The set {faceset.info.name} has only the surroundings of {face.id}'s face, and not the whole "
+            "picture: earlier versions of cropaudit did not keep it. Run the `cropaudit faces import` that "
+            f"made {faceset.folder} again, which adds the whole pictures and keeps your corrections."
+        )
+    return replace(face, file=file, sha256=checksum, box=Box(*map(int, box.split())))
+
+
+def whole_columns(whole: tuple[str, str, Box] | None) -> dict[str, str]:
+    """A whole picture's file, checksum and face box, for the face table."""
+    cells = (*whole[:2], " ".join(map(str, whole[2]))) if whole else ("", "", "")
+    return dict(zip(_WHOLE, cells, strict=True))
 
 
 def check_posting(info: SetInfo, allowed: bool) -> None:

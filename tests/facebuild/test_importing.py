@@ -18,7 +18,7 @@ from cropaudit.faces.detection import Detector
 from cropaudit.faces.framing import frame, framed_box
 from cropaudit.faces.label_sources import EARLIER
 from cropaudit.faces.measures import measured
-from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.pictures import picture_paths, whole_pictures
 from cropaudit.faces.set_files import load_faces, save_faces
 from cropaudit.images.reading import load_image
 from tests.images.saved_forms import FORMS, PRESS_WAYS, for_press, saved
@@ -158,6 +158,25 @@ def test_the_kept_picture_frames_the_face_and_carries_no_metadata(photos, portra
     assert np.abs(np.subtract(Detector().find(framed)[0].box, framed_box(face.box))).max() < 0.04 * 444
     exact = measured(face, framed)
     assert (face.background, face.contrast) == pytest.approx((exact.background, exact.contrast), abs=1)
+
+
+def test_the_whole_picture_is_kept_upright_and_bounded(photos, portrait):
+    wide = Image.new("RGB", (3000, 1500), "grey")
+    wide.paste(portrait(LIGHT).resize((1024, 1024)), (1900, 400))
+    close = portrait(DARK).crop((130, 60, 360, 350))
+    files = {"close.jpg": close, "sideways.jpg": portrait("male-3").rotate(90), "wide.jpg": wide}
+    faces = import_faces(photos(files), SET).faces
+    wholes = whole_pictures(faces, faces.faces)
+    assert [load_image(path).size for path, _ in wholes] == [close.size, (512, 512), (2048, 1024)]
+    for path, box in wholes:
+        assert np.abs(np.subtract(Detector().find(load_image(path))[0].box, box)).max() < 0.05 * box.height
+    assert wholes[0][0] == picture_paths(faces)[0]
+    assert len(contents("set/whole")) == 2
+
+    Path("photos/wide.jpg").unlink()
+    save_faces(dataclasses.replace(faces, faces=faces.faces[::2]))
+    import_faces(Path("photos"), SET)
+    assert (len(contents("set/whole")), len(contents("set/pictures"))) == (0, 1)
 
 
 def test_copies_share_an_identity_and_other_people_do_not(photos, portrait):
