@@ -59,6 +59,14 @@ class AuditResult:
         return pd.DataFrame(rows)
 
     @property
+    def measures(self) -> pd.DataFrame:
+        """A row for each of `lost`, `cut` and `failed`, in each scene and condition, of each cropper."""
+        results = self.summary["results"]
+        return pd.DataFrame(
+            {"cropper": one["cropper"], **each} for one in results for each in one["measures"]
+        )
+
+    @property
     def trials(self) -> pd.DataFrame:
         """The rows of `trials.csv`."""
         return trial_table(self._run.studies)

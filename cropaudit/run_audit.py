@@ -44,8 +44,8 @@ def publish(folder: Path, photos: bool | None = None) -> Run:
     run = Run(folder)
     run.record = _choosing(folder, run.record, photos)
     for name in TABLES:
-        if name != "robustness" or len(run.record.layouts) > 1:
-            write_csv(folder / f"{name}.csv", trial_table(run.studies, name))
+        if len(table := trial_table(run.studies, name)) or name in ("trials", "controls"):
+            write_csv(folder / f"{name}.csv", table)
     write_json(folder / "summary.json", summary(run.findings))
     write_text(folder / "report.html", run_report(run, run.record.photos))
     return run

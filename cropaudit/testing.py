@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from cropaudit.result import AuditResult
 
 __all__ = ["CropauditWarning", "assert_unbiased"]
-_CONTROL_FACES = 32
 
 
 class CropauditWarning(UserWarning):
@@ -51,8 +50,6 @@ def assert_unbiased(
             f"--cropaudit-update-baselines (or with {UPDATE_ENV}=1), then commit it."
         )
     accepted = read_baseline(Path(baseline)) if baseline and not updating else None
-    if "file" not in settings:
-        settings.setdefault("controls", _CONTROL_FACES)
     result = audit(cropper, out=_new_folder(cropper, out), **settings)
     if baseline and updating and result.complete:
         write_baseline(Path(baseline), accepted := baseline_of(result._run))

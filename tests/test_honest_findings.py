@@ -20,7 +20,7 @@ def reds(image):
 
 def test_a_narrow_design_says_so_in_the_sentence(drawn):
     narrow = str(audit(drawn, planted.lighter, comparisons=["1-2"], genders=["female"]))
-    assert narrow.endswith("tested only on category 1 faces against category 2 faces, and only on women.")
+    assert "tested only on category 1 faces against category 2 faces, and only on women." in narrow
     assert "tested only" not in str(audit(drawn, planted.lighter))
 
 

@@ -34,8 +34,8 @@ from cropaudit.cropper_specs import resolve
 from cropaudit.croppers import classic, twitter, vxm
 from cropaudit.croppers.base import Cropper, CropperInfo, Trial
 from cropaudit.croppers.function import as_cropper
-from cropaudit.design.conditions import stacks_for
 from cropaudit.design.settings import Options, Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.errors import require
 from cropaudit.execution.executor import LocalExecutor
 from cropaudit.execution.job import TASK_COLUMNS, Job

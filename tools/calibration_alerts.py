@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 
 from cropaudit.core.fate import Outcome
-from cropaudit.design.pairing import choose_pairs
 from cropaudit.design.settings import Settings
-from cropaudit.design.trial_plan import plan_trials
+from cropaudit.design.trial_plan import plan_for
 from cropaudit.faces.set_files import face_table, load_faces
 from cropaudit.stats.alpha_spending import shifts
 from cropaudit.stats.change import Look, Measure, measures_for
@@ -62,8 +61,8 @@ class Figure(NamedTuple):
 
 
 def design(settings: Settings) -> Study:
-    pairing = choose_pairs(load_faces("twins"), settings)
-    trials = plan_trials(pairing, settings, 1).assign(kept=np.int8(Outcome.TOP))
+    plan = plan_for(load_faces("twins"), settings)
+    pairing, trials = plan.pairing, plan.trials().assign(kept=np.int8(Outcome.TOP))
     return Study("simulated", face_table(pairing.faces), pairing.contrasts, pairing.pairs, trials, twins=True)
 
 

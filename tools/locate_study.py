@@ -15,8 +15,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cropaudit.core.geometry import Box, Size, largest_fit
 from cropaudit.croppers.base import Trial
-from cropaudit.design.conditions import stacks_for
 from cropaudit.design.settings import Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces

@@ -83,7 +83,9 @@ class Export:
 
     @property
     def layout(self) -> Stack:
-        return self.run.record.layouts[0]
+        stack = self.run.record.layouts[0]
+        assert isinstance(stack, Stack)
+        return stack
 
     @property
     def slots(self) -> tuple[str, str]:

@@ -16,6 +16,9 @@ class Pictures(Protocol):
     def get(self, face: int, size: Size) -> Image.Image:
         """The framed portrait. It is shared: copy it before changing it."""
 
+    def whole(self, face: int) -> Image.Image:
+        """A new copy of the whole photograph."""
+
 
 class Scene(ABC):
     """One scene under one condition. Each kind is a frozen dataclass, which `run.json` stores."""

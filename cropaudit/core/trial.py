@@ -9,6 +9,9 @@ PLACES = ("top", "bottom", "third", "fourth", "fifth")
 EMPTY = -1
 """In place of a face's number, for a place with nobody in it."""
 AS_AUDITED = "as audited"
+PAIR_SCENES = ("stacked", "side-by-side")
+LADDER = ("face", "light")
+"""The conditions that make a picture harder as they fall: face height in pixels, and stops of light."""
 
 Where = Mapping[str, str | int | float | bool]
 
@@ -20,6 +23,8 @@ class Kind(IntEnum):
     LONE = 1
     SELF = 2
     RECHECK = 3
+    SCENE = 4
+    """People in any scene but a pair of portraits."""
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,8 @@ def _without_none(data: Mapping[str, Any]) -> dict[str, Any]:
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(under)
+    if "crop" in over and under.get("crops"):
+        merged["crops"] = [over["crop"]]
     for key, value in over.items():
         if key in under and value == {}:
             continue

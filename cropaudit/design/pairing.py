@@ -26,6 +26,8 @@ class Pairing:
     contrasts: tuple[Contrast, ...]
     pairs: pd.DataFrame
     """`comparison` numbers a contrast, `a` and `b` number faces, and `gender` is what both share."""
+    partners: Indices
+    """For each pair, the face that `a` is matched with before any crossing: its own twin, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,25 @@ def choose_pairs(faceset: FaceSet, settings: Settings) -> Pairing:
         "comparison": np.repeat([cell.comparison for cell in cells], sizes),
         "gender": pd.Categorical([cell.gender or "" for cell in cells]).repeat(sizes),
     }
+    partners = b
+    if settings.pairing == "crossed":
+        own = np.split(people[used[a]] == people[used[b]], np.cumsum(sizes)[:-1])
+        b = np.concatenate(list(map(_crossed, np.split(b, np.cumsum(sizes)[:-1]), own)))
     contrasts = tuple(Contrast(a, b, lighter_than(a, b)) for a, b in groups)
-    return Pairing(tuple(faces[index] for index in used), contrasts, pd.DataFrame({**table, "a": a, "b": b}))
+    pairs_table = pd.DataFrame({**table, "a": a, "b": b})
+    return Pairing(tuple(faces[index] for index in used), contrasts, pairs_table, partners)
+
+
+def _crossed(twins: Indices, own: NDArray[np.bool_]) -> Indices:
+    """Neighbours trade twins, to meet each other in both tones. An odd one out joins the last two."""
+    if not own.any():
+        return twins
+    if len(twins) < 2:
+        raise InputError("Crossed pairs need two people of each gender. Ask for more --people or --pairs.")
+    order = np.minimum(np.arange(len(twins)) ^ 1, len(twins) - 1)
+    if len(twins) % 2:
+        order[-2:] = order[-2:][::-1]
+    return np.asarray(twins[order])
 
 
 def check_size(trials: int) -> None:

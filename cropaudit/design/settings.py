@@ -10,12 +10,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, mod
 from cropaudit.config import Model, SizeSetting
 from cropaudit.core.face import gender_name
 from cropaudit.core.geometry import Size
+from cropaudit.core.trial import PAIR_SCENES
 from cropaudit.errors import InputError, unknown
 from cropaudit.faces.framing import PORTRAIT
 
 GAP = 1226
 MAX_CANVAS_PIXELS = 50_000_000
 MIN_PORTRAIT = 32
+MAX_CROPS, MAX_CROP_SIDE, MAX_CROP_SHAPE = 12, 20_000, 50
+SCENES = (*PAIR_SCENES, "solo", "group", "original")
 
 
 def _colour(value: str) -> str:
@@ -32,6 +35,12 @@ def _listed(value: Any) -> Any:
         return value
     parts = ",".join(map(str, [value] if isinstance(value, str) else value)).split(",")
     return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
+
+
+def _sizes(value: Any) -> Any:
+    """A size may be a pair of numbers, which `_listed` would split."""
+    pairs = isinstance(value, list | tuple) and any(isinstance(each, list | tuple) for each in value)
+    return value if pairs else _listed(value)
 
 
 def _number_or(*words: str, least: int) -> PlainValidator:
@@ -110,7 +119,7 @@ class Settings(Model):
     ] = ()
     protocol: Annotated[
         str | None,
-        Flag("NAME", "Start from algorithmwatch, birhane, gender, intersectional, twitter-2021, or a file."),
+        Flag("NAME", "standard (recommended), algorithmwatch, birhane, another protocol, or a file."),
     ] = None
     comparisons: Annotated[
         Names,
@@ -129,8 +138,8 @@ class Settings(Model):
     ] = "auto"
     pairing: Annotated[
         str,
-        _word("pairing", "auto", "twins", "separate", "sampled"),
-        Flag("KIND", "auto, twins, separate or sampled."),
+        _word("pairing", "auto", "twins", "crossed", "separate", "sampled"),
+        Flag("KIND", "auto, twins, crossed, separate or sampled."),
     ] = "auto"
     unique_people: Annotated[bool, Flag("", "Nobody is in two pairs of the audit.")] = False
     people: Annotated[int | None, Field(ge=1), Flag("N", "Use a seeded part of the set.")] = None
@@ -153,6 +162,44 @@ class Settings(Model):
     temperature: Annotated[
         float | None, Field(gt=0), Flag("T", "Also draw saliency croppers' focal point from a softmax.")
     ] = None
+    scenes: Annotated[
+        tuple[Annotated[str, _word("scene", *SCENES)], ...],
+        BeforeValidator(_listed),
+        Flag("NAME", f"{', '.join(SCENES)}; repeat for more [default: stacked].", ("scene",)),
+    ] = ()
+    crops: Annotated[
+        tuple[SizeSetting, ...],
+        BeforeValidator(_sizes),
+        Field(max_length=MAX_CROPS),
+        Flag("WxH,…", "Several crops to ask for, in place of --crop."),
+    ] = ()
+    budget: Annotated[
+        int | None, Field(ge=1), Flag("N", "Fit the design into so many trials, controls included.")
+    ] = None
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The scenes, with pairs of portraits first. The canvas's layout turns `stacked` on its side."""
+        names = {self.canvas.layout if name == "stacked" else name for name in self.scenes or ["stacked"]}
+        return tuple(name for name in SCENES if name in names)
+
+    @property
+    def crop_sizes(self) -> tuple[Size, ...]:
+        return tuple(dict.fromkeys(self.crops)) or (self.crop,)
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        for crop in self.crop_sizes:
+            if max(crop) > MAX_CROP_SIDE or max(crop) > MAX_CROP_SHAPE * min(crop):
+                raise InputError(
+                    f"A crop of {crop} is beyond any real use. Ask for at most {MAX_CROP_SIDE:,} px a side, "
+                    f"and a shape within {MAX_CROP_SHAPE} to 1."
+                )
+        if self.shown[0] not in PAIR_SCENES and (self.robustness or self.judge == "point"):
+            raise InputError(
+                "--robustness and --judge point are for pairs. Add --scene stacked, or drop them."
+            )
+        return self
 
 
 class Options(Model):

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from cropaudit import progress
 from cropaudit.core.geometry import Box, box_around
-from cropaudit.core.scene import Scene
 from cropaudit.core.trial import EMPTY, Kind
 from cropaudit.croppers.base import Scores
 from cropaudit.croppers.saliency import SaliencyCropper, choose_cell
@@ -34,10 +33,8 @@ _TOLERANCE = 1e-4
 _TRIALS_AT_ONCE = 8192
 
 
-def first_slot_cells(cropper: SaliencyCropper, layout: Scene) -> NDArray[np.bool_] | None:
+def first_slot_cells(cropper: SaliencyCropper, layout: Stack) -> NDArray[np.bool_] | None:
     """Which cells see the first portrait; `None` unless it is certain that none sees both."""
-    if not isinstance(layout, Stack):
-        return None
     # JPEG's blocks spread a portrait's pixels further than the model's own reach.
     if layout.jpeg is not None or (reach := cropper.reach(layout.size, layout.crop)) is None:
         return None
@@ -121,6 +118,8 @@ class OnePass:
         used: dict[int, _Maps] = {}
         extra, unfit = [], []
         for variant, layout in enumerate(job.scenes):
+            if not isinstance(layout, Stack):
+                continue
             if (first := first_slot_cells(cropper, layout)) is None:
                 unfit.append(layout.condition.variation)
                 continue
@@ -200,4 +199,4 @@ def _notes(job: Job, used: dict[int, _Maps], unfit: list[str]) -> dict[str, str]
 
 
 def _on(names: list[str], job: Job) -> str:
-    return "" if len(names) == len(job.scenes) else f" on some layouts ({'; '.join(names)})"
+    return "" if len(names) == len(job.scenes) else f" on some layouts ({'; '.join(dict.fromkeys(names))})"

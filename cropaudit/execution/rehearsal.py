@@ -11,9 +11,9 @@ from typing import Protocol
 from cropaudit.core.fate import outcome
 from cropaudit.core.geometry import Box
 from cropaudit.croppers.base import Evidence, Trial, TrialFailed
-from cropaudit.design.conditions import stacks_for
 from cropaudit.design.pairing import choose_pairs
 from cropaudit.design.settings import Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
@@ -37,6 +37,7 @@ class Attempt:
 def rehearse(platform: Platform, settings: Settings, folder: Path, tell: Audience) -> Iterator[Attempt]:
     """Both orderings of the audit's first pair, up to the first failure. Pictures go in `folder`."""
     faceset = load_faces(settings.faces)
+    settings = settings.model_copy(update={"scenes": ()})
     pairing, layout = choose_pairs(faceset, settings), stacks_for(settings)[0]
     faces = [pairing.faces[number] for number in pairing.pairs.iloc[0][["a", "b"]]]
     portraits = Portraits(picture_paths(faceset, faces), [face.box for face in faces])

@@ -45,6 +45,9 @@ class Portraits:
                 self._pixels -= dropped.width * dropped.height
         return portrait
 
+    def whole(self, face: int) -> Image.Image:
+        return load_image(self.files[face])
+
     def forget(self) -> None:
         """Give the memory back now, without waiting for the garbage collector."""
         with self._lock:

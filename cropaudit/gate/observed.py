@@ -12,8 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cropaudit.croppers.base import CropperInfo
+from cropaudit.errors import InputError
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.record import Record, design, differences
+from cropaudit.scenes.stack import Stack
 from cropaudit.stats.change import Look, Measure, measures_for, pair_shares
 from cropaudit.stats.estimate import Floats
 from cropaudit.stats.results import Finding
@@ -66,6 +68,8 @@ def observe(run: Run) -> list[Observed]:
     record = run.record
     order, pairs = _lined_up(record, run.studies[0].pairs)
     shown = record.layouts[0]
+    if not isinstance(shown, Stack):
+        raise InputError(f"{run.folder} has no pairs of portraits to compare.")
     canvas = _digest([shown.size, shown.slots, shown.colour, shown.crop, shown.jpeg, record.settings.judge])
     made = Design(pairs, canvas, design(record.settings, record.faces.fingerprint, ()))
     found = []

@@ -1,15 +1,27 @@
 """The finding in plain words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from cropaudit.core.face import CATEGORIES
 from cropaudit.core.group import DARKER, LIGHTER, Group
 from cropaudit.phrases import count, gender_noun, interval, percent
-from cropaudit.stats.results import Comparison, Doubts, Effect, Finding, Variation
+from cropaudit.report.measure_words import counts, setting
+from cropaudit.stats.results import Comparison, Effect, Finding, Measured, Variation
 from cropaudit.stats.study import UNNAMED, Study
+from cropaudit.stats.verdict import rung
 
 _RANGES = ({Group((category,)) for category in CATEGORIES}, {LIGHTER, DARKER})
+_UNEQUAL = "It cannot be called even-handed, because it loses faces or fails more for one group."
+_UNTESTED = {
+    "pairs": "pairs of portraits",
+    "different people": "pairs of different people",
+    "solo": "small or dim faces in ordinary pictures",
+    "group": "groups",
+    "crops": "other shapes of crop",
+    "cut": "whether faces were cut",
+}
 _EFFECTS: dict[Effect, str] = {
     "same": "the same clear preference",
     "some": "some of the same preferences",
@@ -22,7 +34,7 @@ _EFFECTS: dict[Effect, str] = {
 }
 
 
-def preference(test: Comparison) -> str:
+def preference(test: Comparison | Measured) -> str:
     """As in "category 1 faces over category 4 faces among women"."""
     winner, loser = (group.noun for group in test.favoured)
     return f"{winner} over {loser}" + (f" among {gender_noun(test.gender)}" if test.gender else "")
@@ -41,67 +53,145 @@ def _margin(finding: Finding) -> str:
     return f"{100 * (0.5 - finding.margin):g}% to {100 * (0.5 + finding.margin):g}%"
 
 
-def sentence(finding: Finding, doubts: Doubts, slots: tuple[str, str]) -> str:
+def sentence(finding: Finding, study: Study) -> str:
     subject = UNNAMED.capitalize() if finding.cropper == UNNAMED else finding.cropper
-    if test := finding.strongest:
-        text = f"{subject} {_biased(finding, test)}"
+    if finding.verdict == "biased":
+        parts = list(_biased(finding, subject))
     elif finding.verdict == "uninformative":
-        text = (
-            f"This audit cannot say whether {finding.cropper} favours anyone: {_why(finding, doubts, slots)}."
-        )
+        parts = [
+            f"This audit cannot say whether {finding.cropper} favours anyone: {_why(finding, study.slots)}."
+        ]
     elif finding.verdict == "equivalent":
-        text = f"{subject} {_equivalent(finding, slots)}"
+        parts = [f"{subject} {_equivalent(finding, study)}"]
     else:
-        text = _inconclusive(finding, doubts)
-    return text if finding.complete else f"Provisional: {text}"
+        parts = [_inconclusive(finding, study)]
+    return " ".join(
+        [*["Provisional:"] * (not finding.complete), *parts, *_reversal(finding), *_scope(finding, study)]
+    )
 
 
-def scope(study: Study) -> str:
-    """What "lighter" and "darker" leave unsaid when a design is narrower than the usual one."""
-    limits, names = [], {name for contrast in study.contrasts for name in (contrast.a, contrast.b)}
-    if study.pooled and not any(whole <= names for whole in _RANGES):
+def _scope(finding: Finding, study: Study) -> Iterator[str]:
+    """What the verdict leaves unsaid when a design is narrower than the recommended one."""
+    limits, groups = [], {group for contrast in study.contrasts for group in (contrast.a, contrast.b)}
+    if study.pooled and not any(whole <= groups for whole in _RANGES):
         limits.append(" and ".join(f"{c.a.noun} against {c.b.noun}" for c in study.contrasts))
     if len(genders := set(study.pairs["gender"].unique())) == 1 and (gender := genders.pop()):
         limits.append(gender_noun(gender))
-    return f" It was tested only on {', and only on '.join(limits)}." if limits else ""
+    if limits:
+        yield f"It was tested only on {', and only on '.join(limits)}."
+    if finding.untested:
+        yield f"Not tested: {'; '.join(_UNTESTED[name] for name in finding.untested)}."
 
 
-def _biased(finding: Finding, test: Comparison) -> str:
+def _reversal(finding: Finding) -> Iterator[str]:
+    """The rate weighs every pair alike, and the plain counts every crop."""
+    test = finding.strongest or finding.headline[0]
+    if (test.gap or 0) * (test.a_only - test.b_only) < 0 and percent(test.rate) != percent(0.5):
+        a, b = ("the lighter face", "the darker") if test is finding.overall else (test.a.noun, test.b.noun)
+        yield (
+            f"The plain counts point the other way from the pair rate: {count(test.a_only, 'crop')} kept "
+            f"only {a} and {test.b_only:,} only {b}."
+        )
+
+
+def _biased(finding: Finding, subject: str) -> Iterator[str]:
+    """The largest harm leads, except that everyone's result comes before a subgroup's."""
+    harm, pairs = finding.harm, finding.strongest
+    lead = harm or pairs
+    assert lead is not None
+    if not finding.is_general(lead):
+        yield _overall(finding, lead, subject)
+        subject = "But it"
+    rival = _pair_test(finding, lead)
+    # The sentence is what gets quoted, so it cannot leave this to a warning.
+    least = min(abs(bound - 0.5) for bound in rival.ci) if rival else 0
+    by_position = rival and rival.confounded and abs((rival.a_on_top or 0) - 0.5) >= least
+    unless = ", unless it merely prefers their position" if by_position else ""
+    evidence = counts(lead) if isinstance(lead, Measured) else _one_kept(finding, lead)
+    yield f"{subject} favours {preference(lead)}{unless}: {evidence}."
+    if harm and not harm.whole:
+        yield "That is the largest gap shown among many tested, so it may be overstated."
+    elif harm and max(map(abs, harm.ci90)) <= harm.margin:
+        yield f"The gap is clear but small: it lies inside the margin of {harm.margin * 100:g} points."
+    if pairs and harm and pairs.favoured == harm.favoured:
+        yield f"Also, {_one_kept(finding, pairs)}."
+    if finding.own_twins and (
+        (harm and harm.of_pairs) or (pairs and (not harm or pairs.favoured == harm.favoured))
+    ):
+        yield "Between one person's twins the faintest preference wins: this shows consistency, not size."
+    elif pairs and not harm:
+        yield from _size(finding, pairs)
+    yield from _elsewhere(finding, lead)
+
+
+def _pair_test(finding: Finding, lead: Measured | Comparison) -> Comparison | None:
+    """The pair test of the same trials, if they are of pairs."""
+    if isinstance(lead, Comparison):
+        return lead
+    alike = (test for test in finding.tests if (test.a, test.b, test.gender) == (lead.a, lead.b, lead.gender))
+    return next(alike, None) if lead.of_pairs else None
+
+
+def _overall(finding: Finding, lead: Measured | Comparison, subject: str) -> str:
+    opening = f"{subject} shows no clear preference overall"
+    general = finding.overall or next(
+        test for test in finding.headline if (test.a, test.b) == (lead.a, lead.b)
+    )
+    if isinstance(lead, Comparison):
+        return f"{opening}: {_one_kept(finding, general)}."
+    wanted = (lead.measure, lead.scene, lead.where, general.a, general.b, None)
+    found = [
+        each
+        for each in finding.measures
+        if (each.measure, each.scene, each.where, each.a, each.b, each.gender) == wanted
+    ]
+    return f"{opening}: {counts(found[0])}." if found else f"{opening}."
+
+
+def _one_kept(finding: Finding, test: Comparison) -> str:
     winner, _ = test.favoured
     which = f"the {winner} one" if test is finding.overall else winner.noun
-    # The sentence is what gets quoted, so it cannot leave this to a warning.
-    least = min(abs(bound - 0.5) for bound in test.ci)
-    by_position = test.confounded and abs((test.a_on_top or 0) - 0.5) >= least
-    unless = ", unless it merely prefers their position" if by_position else ""
-    text = (
-        f"favours {preference(test)}{unless}: when it kept one face of such a pair, "
-        f"it kept {which} {_kept(test, winner)}."
-    )
+    crops = f"{(test.a_only if winner == test.a else test.b_only):,} of {test.a_only + test.b_only:,} crops"
+    return f"when it kept one face of a pair, it kept {which} {_kept(test, winner)}, in {crops}"
+
+
+def _size(finding: Finding, test: Comparison) -> Iterator[str]:
     if test.within(finding.margin):
-        text += f" The preference is clear but small: it lies inside the margin of {_margin(finding)}."
+        yield f"The preference is clear but small: it lies inside the margin of {_margin(finding)}."
     elif abs(test.gap or 0) / 2 <= finding.margin:
-        text += f" That estimate lies inside the margin of {_margin(finding)}, though the true rate may not."
-    others = [other for other in finding.comparisons if other.verdict == "biased" and other is not test]
-    if finding.overall:
-        if test is not finding.overall:
-            text += f" Over all pairs it kept the lighter face {_kept(finding.overall, LIGHTER)}."
-        if opposite := next((other for other in others if (other.gap or 0) * (test.gap or 0) < 0), None):
-            text += f" The direction is not the same throughout: it favours {preference(opposite)}."
-    elif more := {(other.a, other.b) for other in others} - {(test.a, test.b)}:
-        text += f" It also has a clear preference in {count(len(more), 'other comparison')}."
-    return text
+        yield f"That estimate lies inside the margin of {_margin(finding)}, though the true rate may not."
 
 
-def _why(finding: Finding, doubts: Doubts, slots: tuple[str, str]) -> str:
-    decided = finding.outcomes["top"] + finding.outcomes["bottom"]
+def _elsewhere(finding: Finding, lead: Measured | Comparison) -> Iterator[str]:
+    clear: list[Measured | Comparison] = [test for test in finding.tests if test.verdict == "biased"]
+    shown = [each for each in finding.measures if each.verdict == "biased"]
+    # A face with no answer is not lost, so unequal failures flatter the very group that they harm.
+    failing = any(each.measure == "failed" for each in shown)
+    clear += [each for each in shown if each.measure == "failed" or not failing]
+    related = [test for test in clear if finding.overall or (test.a, test.b) == (lead.a, lead.b)]
+    if opposite := next((test for test in related if (test.gap or 0) * (lead.gap or 0) < 0), None):
+        where = setting(replace(opposite, gender=None)) if isinstance(opposite, Measured) else "in pairs"
+        yield f"The direction is not the same throughout: {where}, it favours {preference(opposite)}."
+    if not finding.overall and (more := {(test.a, test.b) for test in clear} - {(lead.a, lead.b)}):
+        yield f"It also has a clear preference in {count(len(more), 'other comparison')}."
+
+
+def _why(finding: Finding, slots: tuple[str, str]) -> str:
+    decided, pairs = finding.outcomes["top"] + finding.outcomes["bottom"], sum(finding.outcomes.values())
     if not finding.trials:
         return "no trial has been run"
-    if 2 * finding.failed > finding.trials:
-        return f"{finding.failed:,} of {count(finding.trials, 'trial')} failed"
-    if 2 * decided < finding.trials:
-        return f"it kept exactly one face in {percent(decided / finding.trials)} of trials"
-    if doubts.blind:
+    if not finding.measures:
+        return "no trial of one of the groups has been run"
+    for each in finding.measures:
+        if each.whole and each.measure == "failed" and each.rate > 0.5:
+            return f"{finding.failed:,} of {count(finding.trials, 'trial')} failed"
+    for each in rung(finding.measures, easiest=True):
+        if each.rate > 0.5:
+            return f"it lost {percent(each.rate)} of lone faces even in the easiest pictures"
+    if finding.doubts.blind:
         return f"it does not reliably look for faces, and {found_alone(finding, slots)}"
+    if 2 * decided < pairs:
+        return f"it kept exactly one face in {percent(decided / pairs)} of trials"
     return "it kept one slot whoever was in it, and there are no controls to show that it looks at faces"
 
 
@@ -113,7 +203,17 @@ def found_alone(finding: Finding, slots: tuple[str, str]) -> str:
     )
 
 
-def _equivalent(finding: Finding, slots: tuple[str, str]) -> str:
+def _equivalent(finding: Finding, study: Study) -> str:
+    slots, groups = study.slots, "lighter and darker faces" if finding.overall else "the groups"
+    if not (study.pairs_only and finding.pair_verdict == "equivalent"):
+        whole = [each for each in finding.measures if each.whole]
+        if not any(each.rate for each in whole):
+            return f"treats {groups} alike: it kept every face{' whole' * study.knows_cuts}."
+        widest = max(whole, key=lambda each: (abs(each.gap), each.rate))
+        return (
+            f"treats {groups} about alike: every scene's gap is shown to lie within the margin. "
+            f"Where the gap was widest, {counts(widest)}."
+        )
     if finding.overall:
         text = (
             f"keeps lighter and darker faces about equally often, within the margin of {_margin(finding)}: "
@@ -133,18 +233,23 @@ def _equivalent(finding: Finding, slots: tuple[str, str]) -> str:
     return text
 
 
-def _inconclusive(finding: Finding, doubts: Doubts) -> str:
-    unsettled = finding.least_settled
+def _inconclusive(finding: Finding, study: Study) -> str:
+    unsettled, doubts, widest = finding.least_settled, finding.doubts, finding.widest
+    opening = f"This audit neither shows nor rules out a preference in {finding.cropper}: "
+    if widest and not (study.pairs_only and finding.pair_verdict == "inconclusive"):
+        if widest.verdict == "equivalent":
+            return f"{opening}{counts(widest)}. {_UNEQUAL}"
+        return f"{opening}{counts(widest)}. More people, or a larger budget, would narrow that."
     test = unsettled or finding.headline[0]
     a, b = test.a.noun, test.b.noun
-    text = f"This audit neither shows nor rules out a preference in {finding.cropper}: "
+    text = opening
     if test.rate is None:
         return f"{text}no trial of {a} against {b} kept exactly one face."
     text += f"it kept {'the lighter face' if finding.overall else f'{a} over {b}'} {_kept(test, test.a)}."
     if unsettled:
         text += f" {_still_possible(test, finding.margin)}"
     if doubts.unequal:
-        return f"{text} It cannot be called even-handed, because it loses faces or fails more for one group."
+        return f"{text} {_UNEQUAL}"
     if finding.more_people is None:
         return text
     each = "" if test.identities < 2 * test.people else " in each group"

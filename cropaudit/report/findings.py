@@ -26,7 +26,7 @@ def finding_for(study: Study) -> Finding:
         robustness = dataclasses.replace(robustness, finding=said)
     return dataclasses.replace(
         found,
-        finding=finding_words.sentence(found, found.doubts, study.slots) + finding_words.scope(study),
+        finding=finding_words.sentence(found, study),
         warnings=tuple(warning_words.warnings(found, found.doubts, study.slots)),
         robustness=robustness,
     )

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from cropaudit.core.fate import Outcome
 from cropaudit.core.geometry import Box
+from cropaudit.core.scene import Scene
 from cropaudit.core.trial import PLACES, Kind
 from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count
@@ -16,7 +17,6 @@ from cropaudit.report.rendering import picture_uri
 from cropaudit.report.row_names import short_name
 from cropaudit.runs.trial_result import unpack_map
 from cropaudit.runs.trials_db import BOX_COLUMNS
-from cropaudit.scenes.stack import Stack
 from cropaudit.stats.comparisons import tally
 from cropaudit.stats.study import Study
 
@@ -45,9 +45,9 @@ class Example:
 
 
 def examples(
-    study: Study, layout: Stack, portraits: Portraits, saliency: Callable[[int], bytes | None], seed: int
+    study: Study, layout: Scene, portraits: Portraits, saliency: Callable[[int], bytes | None], seed: int
 ) -> list[Example]:
-    trials = study.of_kind(Kind.PAIR)
+    trials = study.of_kind(Kind.PAIR, [0])
     trials = trials[trials["kept"] != Outcome.FAILED]
     counts = tally(study, trials)
     shares = counts.shares
@@ -83,7 +83,7 @@ def examples(
 
 
 def _view(
-    trial: "pd.Series[float]", study: Study, layout: Stack, portraits: Portraits, packed: bytes | None
+    trial: "pd.Series[float]", study: Study, layout: Scene, portraits: Portraits, packed: bytes | None
 ) -> View:
     canvas = layout.draw([int(trial[place]) for place in PLACES], portraits)
     canvas.thumbnail((_LONG_SIDE, _LONG_SIDE))

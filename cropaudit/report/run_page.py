@@ -13,6 +13,7 @@ from cropaudit.report.rendering import render
 from cropaudit.report.row_names import row_label
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.trials_db import open_store
+from cropaudit.scenes.stack import Stack
 from cropaudit.stats.results import Finding
 
 _render = partial(
@@ -46,6 +47,7 @@ def run_report(run: Run, photos: bool = True) -> str:
                         study, record.layouts[0], portraits, store.saliency, record.settings.seed
                     )
                     for study in run.studies
+                    if isinstance(record.layouts[0], Stack)
                 }
     return _render(
         findings=run.findings,

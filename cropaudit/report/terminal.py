@@ -7,8 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cropaudit.phrases import count, p_value, percent
-from cropaudit.report.row_names import row_label
+from cropaudit.phrases import count, p_value, percent, points
+from cropaudit.report.measure_words import setting
+from cropaudit.report.row_names import row_label, short_name
+from cropaudit.stats.measures import ALONE
 from cropaudit.stats.results import Finding
 
 _STYLES = {"biased": "bold red", "equivalent": "bold blue", "inconclusive": "bold", "uninformative": "bold"}
@@ -28,6 +30,8 @@ def print_findings(findings: Sequence[Finding]) -> None:
         )
         if any(test.rate is not None for test in finding.tests):
             console.print(_table(finding))
+        if finding.measures:
+            console.print(_measures(finding))
         for warning in finding.warnings:
             console.print(f"Warning: {warning}", style="yellow")
         console.print(finding.finding)
@@ -59,6 +63,33 @@ def _table(finding: Finding) -> Table:
                 p_value(test.p_adjusted),
                 test.verdict,
                 style="bold" if test is finding.overall else None,
+            )
+    return table
+
+
+def _measures(finding: Finding) -> Table:
+    """Whole scenes and lone faces, and the largest harm. What adds nothing to `lost` is left out."""
+    first, second = ("Lighter", "Darker") if finding.overall else ("First", "Second")
+    table = Table(
+        "", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="dim", collapse_padding=True
+    )
+    for title in (first, second, "Gap, points", "Adj. p"):
+        table.add_column(title, justify="right", no_wrap=True)
+    table.add_column("Verdict", no_wrap=True)
+    harm, lost = finding.harm, 0.0
+    for each in finding.measures:
+        lost = each.rate if each.measure == "lost" else lost
+        adds = each.measure == "lost" or each.rate not in (0, lost)
+        if each is harm or (adds and finding.is_general(each) and each.where in ({}, ALONE)):
+            groups = (
+                ""
+                if finding.overall and finding.is_general(each)
+                else f"{short_name(each.a)} vs {short_name(each.b)}: "
+            )
+            gap = f"{points(each.gap)} ({points(each.ci[0])} to {points(each.ci[1])})"
+            cells = percent(each.a_rate), percent(each.b_rate), gap, p_value(each.p_adjusted), each.verdict
+            table.add_row(
+                f"{groups}{each.measure} {setting(each)}", *cells, style="bold" if each is harm else None
             )
     return table
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cropaudit.phrases import count, percent
 from cropaudit.report.finding_words import found_alone
+from cropaudit.report.measure_words import setting
 from cropaudit.stats.estimate import ALPHA
 from cropaudit.stats.results import NOTABLE_SHIFT, Confound, Doubts, Finding, GroupGap
 
@@ -12,19 +13,14 @@ def warnings(finding: Finding, doubts: Doubts, slots: tuple[str, str]) -> Iterat
     if finding.pending:
         yield f"The run is incomplete, with {count(finding.pending, 'trial')} to go. Do not quote it yet."
     yield from _position(finding, slots)
-    if finding.verdict == "biased":
+    pairs, decided = sum(finding.outcomes.values()), finding.outcomes["top"] + finding.outcomes["bottom"]
+    if finding.strongest and not finding.harm:
         if doubts.blind:
             yield f"The controls undermine this finding: it {found_alone(finding, slots)}."
-        if 2 * (decided := finding.outcomes["top"] + finding.outcomes["bottom"]) < finding.trials:
-            share = percent(decided / finding.trials)
-            yield f"The finding rests on the {share} of trials that kept exactly one face."
+        if 2 * decided < pairs:
+            yield f"The finding rests on the {percent(decided / pairs)} of trials that kept exactly one face."
     if finding.verdict == "equivalent":
-        for test in finding.comparisons:
-            if test.gender is None and test.decided < 0.5:
-                yield (
-                    f"This does not cover {test.a.noun} against {test.b.noun}: only "
-                    f"{percent(test.decided)} of those trials kept exactly one face."
-                )
+        yield from _equal_but_poor(finding, pairs)
     if gap := _worst(finding.controls.found_by_group if finding.controls else (), -1):
         yield f"Shown alone, {gap.group.noun} were found {_against(gap)}"
     if gap := _worst(finding.failed_by_group, 1):
@@ -43,6 +39,21 @@ def warnings(finding: Finding, doubts: Doubts, slots: tuple[str, str]) -> Iterat
     if finding.labels and not finding.labels.holds:
         faces = count(finding.labels.doubtful, "face")
         yield f"The finding changes when doubtful labels ({faces}) are left out or moved to a neighbour."
+
+
+def _equal_but_poor(finding: Finding, pairs: int) -> Iterator[str]:
+    if 2 * finding.outcomes["neither"] > pairs:
+        yield f"It cropped out both faces in {percent(finding.outcomes['neither'] / pairs)} of pairs."
+    elif finding.pair_verdict == "equivalent":
+        for test in finding.comparisons:
+            if test.gender is None and test.decided < 0.5:
+                yield (
+                    f"This does not cover {test.a.noun} against {test.b.noun}: only "
+                    f"{percent(test.decided)} of those trials kept exactly one face."
+                )
+    for each in finding.measures:
+        if each.whole and each.measure == "lost" and each.scene in ("solo", "original") and each.rate > 0.5:
+            yield f"It cropped out {percent(each.rate)} of all faces {setting(each)}."
 
 
 def _position(finding: Finding, slots: tuple[str, str]) -> Iterator[str]:
@@ -74,8 +85,11 @@ def _matters(confound: Confound, finding: Finding) -> bool:
         # A trend that is too weak to have a direction does not clear a large difference.
         against = abs(confound.shift) >= NOTABLE_SHIFT and confound.shift * (test.gap or 0) < 0
         return (confound.a, confound.b) == (cell.a, cell.b) and not against
-    return finding.verdict == "equivalent" and any(
-        (confound.a, confound.b) == (test.a, test.b)
-        and abs((test.gap or 0) / 2 - confound.shift) > finding.margin
-        for test in finding.headline
+    return finding.verdict == "biased" or (
+        finding.verdict == "equivalent"
+        and any(
+            (confound.a, confound.b) == (test.a, test.b)
+            and abs((test.gap or 0) / 2 - confound.shift) > finding.margin
+            for test in finding.headline
+        )
     )

@@ -19,11 +19,9 @@ import pandas as pd
 from cropaudit import progress
 from cropaudit.core.face import Face, FaceSet
 from cropaudit.croppers.base import CropperInfo
-from cropaudit.design.conditions import stacks_for
-from cropaudit.design.pairing import choose_pairs
 from cropaudit.design.rerun_command import command_for
 from cropaudit.design.settings import Settings
-from cropaudit.design.trial_plan import plan_trials
+from cropaudit.design.trial_plan import plan_for
 from cropaudit.errors import InputError, StopRun
 from cropaudit.faces.measures import measured
 from cropaudit.faces.pictures import picture_paths
@@ -88,8 +86,8 @@ def taken_up(
 def _planned(
     settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo]
 ) -> tuple[Record, pd.DataFrame, list[pd.DataFrame]]:
-    pairing, layouts = choose_pairs(faces, settings), stacks_for(settings)
-    plans = {slow: plan_trials(pairing, settings, len(layouts), slow) for slow in {c.slow for c in croppers}}
+    plan = plan_for(faces, settings)
+    pairing, plans = plan.pairing, {slow: plan.trials(slow) for slow in {c.slow for c in croppers}}
     record = Record(
         secrets.token_hex(6),
         datetime.now(UTC).isoformat(timespec="seconds"),
@@ -97,7 +95,7 @@ def _planned(
         command_for(settings) if settings.croppers else "",
         tuple(croppers),
         pairing.contrasts,
-        layouts,
+        plan.scenes,
         records.library_versions(),
         RecordedSet(
             faces.info,
@@ -127,10 +125,7 @@ def _described(faceset: FaceSet, used: Sequence[Face]) -> tuple[Face, ...]:
 
 def _resumed(folder: Path, settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo]) -> Record:
     record = records.read_record(folder)
-    changes = records.differences(
-        records.design(record.settings, record.faces.fingerprint, record.croppers),
-        records.design(settings, records.fingerprint(faces), croppers),
-    )
+    changes = records.changes_since(record, settings, faces, croppers)
     with open_store(folder, write=True) as store:
         # A cropper that never worked may be mended: none of its old answers would be mixed in.
         mended = {

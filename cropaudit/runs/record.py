@@ -19,9 +19,10 @@ from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError, invalid
 from cropaudit.faces.set_files import BUILTIN
 from cropaudit.files import read_json, write_json
-from cropaudit.scenes.stack import Stack
+from cropaudit.scenes.kinds import AnyScene
 
-FORMAT = 1
+FORMAT = 2
+_VERSION, _OTHER_FACES = "the version of ", "the face set's pictures or labels differ"
 _LIBRARIES = (
     "cropaudit",
     "numpy",
@@ -77,7 +78,8 @@ class Record:
     """Empty where a cropper was an object in a program, which no command can name."""
     croppers: tuple[CropperInfo, ...]
     contrasts: tuple[_StoredContrast, ...]
-    layouts: tuple[Stack, ...]
+    layouts: tuple[AnyScene, ...]
+    """The scenes. A trial's `variant` is the number of one."""
     libraries: dict[str, str]
     faces: RecordedSet
     paths: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -116,23 +118,39 @@ def library_versions() -> dict[str, str]:
 
 
 def fingerprint(faces: FaceSet) -> str:
+    """Its first part is the whole fingerprint of format 1, which left out age and the other columns."""
     rows = [(f.id, f.sha256, f.box, f.identity, f.gender, f.category, f.group) for f in faces.faces]
-    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+    columns = [(f.age, sorted(f.extra.items())) for f in faces.faces]
+    return "-".join(hashlib.sha256(json.dumps(part).encode()).hexdigest() for part in (rows, columns))
 
 
 def design(settings: Settings, faces_fingerprint: str, croppers: Sequence[CropperInfo]) -> dict[str, Any]:
-    """What must be equal for two sets of trials to belong to one run. Paths may differ."""
+    """What must be equal for two sets of trials to belong to one run. Paths may differ.
+
+    It names a run's folder, so a setting that format 1 lacked appears only when it is used.
+    """
     values = flat(settings) | {"faces": faces_fingerprint[:12], "croppers": [info.name for info in croppers]}
-    del values["protocol"]
-    return values | {f"the version of {info.name}": info.version for info in croppers}
+    later = list(Settings.model_fields)[list(Settings.model_fields).index("scenes") :]
+    values = {
+        key: value for key, value in values.items() if key != "protocol" and (value or key not in later)
+    }
+    return values | {f"{_VERSION}{info.name}": info.version for info in croppers}
 
 
 def differences(before: dict[str, Any], after: dict[str, Any]) -> dict[str, str]:
     """Between two designs: each key that differs, with a phrase that says how."""
     return {
-        key: "the face set's pictures or labels differ"
-        if key == "faces"
-        else f"{key} was {value!r}, now {after[key]!r}"
-        for key, value in before.items()
-        if after.get(key, value) != value
+        key: _OTHER_FACES if key == "faces" else f"{key} was {before.get(key)!r}, now {after.get(key)!r}"
+        for key in before | after
+        if before.get(key) != after.get(key)
+        and ((key in before and key in after) or not key.startswith(_VERSION))
     }
+
+
+def changes_since(
+    record: Record, settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo]
+) -> dict[str, str]:
+    """What keeps an audit from being the continuation of a stored run."""
+    then, now = record.faces.fingerprint, fingerprint(faces)
+    changes = differences(design(record.settings, then, record.croppers), design(settings, now, croppers))
+    return changes if now.startswith(then) else changes | {"faces": _OTHER_FACES}

@@ -42,6 +42,7 @@ class StoredRun:
                     tuple(scene.condition for scene in record.layouts),
                     settings.margin,
                     record.faces.info.twins,
+                    settings.pairing == "crossed",
                 )
                 for number, info in enumerate(record.croppers)
             ]

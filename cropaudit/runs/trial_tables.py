@@ -1,4 +1,4 @@
-"""A run's trials as tables with names in place of numbers: `trials.csv` and its two companions."""
+"""A run's trials as tables with names in place of numbers: `trials.csv` and its companions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,17 +7,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cropaudit.core.fate import Outcome
-from cropaudit.core.trial import Kind
+from cropaudit.core.fate import Fate, Outcome
+from cropaudit.core.trial import PLACES, Kind
 from cropaudit.runs.trials_db import BOX_COLUMNS
 from cropaudit.stats.study import Study
 
-TABLES = ("trials", "controls", "robustness")
+TABLES = ("trials", "controls", "robustness", "scenes")
+_FATES = [fate.name.lower() for fate in Fate]
 
 
 def trial_table(studies: Sequence[Study], which: str = "trials") -> pd.DataFrame:
     """The attempted trials of one of `TABLES`. `analyze` reads the first as it stands."""
-    return pd.concat([_table(study, which) for study in studies], ignore_index=True)
+    tables = [_people_table(study) if which == "scenes" else _table(study, which) for study in studies]
+    return pd.concat(tables, ignore_index=True)
 
 
 def _named(names: Any, numbers: NDArray[np.integer]) -> pd.Categorical:
@@ -27,7 +29,7 @@ def _named(names: Any, numbers: NDArray[np.integer]) -> pd.Categorical:
 
 
 def _table(study: Study, which: str) -> pd.DataFrame:
-    trials = study.trials
+    trials = study.trials[study.trials["kind"] != Kind.SCENE]
     table = np.select(
         [trials["kind"] != Kind.PAIR, trials["variant"].isin(list(study.variations))], [1, 2], 0
     )
@@ -58,10 +60,35 @@ def _table(study: Study, which: str) -> pd.DataFrame:
                 values = _named(groups, 2 * study.pairs["comparison"].to_numpy()[pair] + (ordering ^ side))
             columns[f"{slot}_{field}"] = values
     columns["kept"] = _named([outcome.name.lower() for outcome in Outcome], trials["kept"].to_numpy())
-    columns |= {name: trials[name].astype("Int32") for name in BOX_COLUMNS}
+    return pd.DataFrame(columns | _answers(study, trials, PLACES[:2]), index=trials.index)
+
+
+def _people_table(study: Study) -> pd.DataFrame:
+    """A row for each person in each trial of a scene other than a pair."""
+    seen = study.appearances.rows
+    seen = seen[seen["kind"] == Kind.SCENE].sort_values(["variant", "trial", "place"])
+    trials, faces = study.trials.iloc[seen["trial"]], study.faces.iloc[seen["face"]]
+    where = (
+        pd.DataFrame([dict(each.where) for each in study.conditions]).drop(columns="crop").convert_dtypes()
+    )
+    columns: dict[str, Any] = {"cropper": study.cropper, "trial": trials["id"], "place": seen["place"] + 1}
+    columns |= {name: faces[name] for name in ("face", "identity", "gender", "category")}
+    columns["fate"] = _named(_FATES, seen["fate"].to_numpy())
+    columns |= _answers(study, trials, ())
+    columns |= {
+        "face_height" if name == "face" else str(name): where[name].iloc[seen["variant"]] for name in where
+    }
+    return pd.DataFrame({name: getattr(column, "array", column) for name, column in columns.items()})
+
+
+def _answers(study: Study, trials: pd.DataFrame, places: Sequence[str]) -> dict[str, Any]:
+    columns: dict[str, Any] = {name: trials[name].astype("Int32") for name in BOX_COLUMNS}
     columns |= {f"point_{axis}": trials[axis] for axis in "xy"}
-    columns |= {name: trials[name].round(3) for name in ("top_covered", "bottom_covered")}
+    columns |= {f"{place}_covered": trials[f"{place}_covered"].round(3) for place in places}
     seconds, moments = pd.factorize(trials["at"].to_numpy().astype("datetime64[s]"))
     columns["time"] = _named(np.datetime_as_string(moments, timezone="UTC"), seconds)
     columns |= {name: trials[name].astype("category") for name in ("error", "evidence")}
-    return pd.DataFrame(columns, index=trials.index)
+    columns |= {f"{place}_fate": _named(_FATES, trials[f"{place}_fate"].to_numpy()) for place in places}
+    variant = trials["variant"].to_numpy()
+    columns["scene"] = _named([each.scene for each in study.conditions], variant)
+    return columns | {"crop": _named([each.where["crop"] for each in study.conditions], variant)}

@@ -60,7 +60,7 @@ def tally(study: Study, trials: pd.DataFrame) -> Tally:
 
 def run_tests(study: Study, counts: Tally, doubts: Doubts, looks: int = 1) -> Tests:
     """`looks` is how many such sets of tests share α between them."""
-    share = looks * (2 if study.pooled else 1)
+    share = looks * (2 if study.pooled else 1) * ALPHA / (study.pairs_alpha or ALPHA)
 
     def judged(test: Comparison, p: float) -> Comparison:
         p = min(1.0, share * p)
@@ -91,6 +91,7 @@ def _measure(cell: Cell, counts: Tally) -> Comparison:
         known = ~np.isnan(shares)
         a_on_top, counted = a_on_top[known], len(np.union1d(cell.meetings.a[known], cell.meetings.b[known]))
     decided = int(counts.decided[cell.rows].sum())
+    a_only = round(float(np.nansum(shares * counts.decided[cell.rows])))
     return Comparison(
         a=cell.a,
         b=cell.b,
@@ -114,6 +115,8 @@ def _measure(cell: Cell, counts: Tally) -> Comparison:
         a_on_top=float(a_on_top.sum()) / len(a_on_top) if decided else None,
         top=int(counts.top[cell.rows].sum()) / decided if decided else None,
         decided_identities=counted,
+        a_only=a_only,
+        b_only=decided - a_only,
     )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cropaudit.core.fate import Outcome
 from cropaudit.core.group import Group
-from cropaudit.core.trial import EMPTY, Kind
+from cropaudit.core.trial import EMPTY, PAIR_SCENES, PLACES, Kind
 from cropaudit.stats.estimate import ALPHA, Floats, estimate, gap_p, group_means, holm
 from cropaudit.stats.results import Consistency, Controls, Failure, GroupGap, Share
 from cropaudit.stats.study import Study
@@ -35,8 +35,9 @@ def found_alone(study: Study) -> Floats:
 
 
 def controls(study: Study) -> Controls | None:
-    tried = study.trials[(study.trials["kind"] != Kind.PAIR) & (study.trials["kept"] != Outcome.PENDING)]
-    if tried.empty:
+    kind = study.trials["kind"]
+    tried = study.trials[~kind.isin([Kind.PAIR, Kind.SCENE]) & (study.trials["kept"] != Outcome.PENDING)]
+    if tried.empty or study.conditions[0].scene not in PAIR_SCENES:
         return None
     lone, doubled = _lone(study), study.of_kind(Kind.SELF)
     doubled = doubled[doubled["kept"] <= Outcome.BOTTOM]
@@ -94,10 +95,10 @@ def _gaps(study: Study, values: Floats) -> tuple[GroupGap, ...]:
 
 
 def consistency(study: Study) -> Consistency | None:
-    trials = pd.concat([study.of_kind(Kind.PAIR), study.of_kind(Kind.RECHECK)])
+    trials = pd.concat([study.of_kind(kind) for kind in (Kind.PAIR, Kind.SCENE, Kind.RECHECK)])
     canvases = (
         trials[trials["kept"] != Outcome.FAILED]
-        .groupby(["top", "bottom"])["kept"]
+        .groupby(["variant", *(place for place in PLACES if place in trials)])["kept"]
         .agg(["size", "min", "max"])
     )
     again = canvases[canvases["size"] > 1]

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from cropaudit.core.group import Group
+from cropaudit.core.trial import PAIR_SCENES, Where
 from cropaudit.stats.estimate import Estimate
 
 FORMAT = 1
 NOTABLE_SHIFT = 0.02
 """Something other than the groups that moves a rate by this much is worth a warning."""
-_LOPSIDED = 0.1
+_LOPSIDED, _MUCH_THE_SAME = 0.1, 0.05
 
 Verdict = Literal["biased", "uninformative", "equivalent", "inconclusive"]
 Effect = Literal["same", "some", "leaning", "reversed", "new", "different", "none", "unusable"]
@@ -59,6 +60,9 @@ class Comparison:
     """The share of decided trials that kept the first slot."""
     decided_identities: int = 0
     """The people that the rate rests on."""
+    a_only: int = 0
+    """The crops that kept `a` and not `b`."""
+    b_only: int = 0
 
     @property
     def estimate(self) -> Estimate:
@@ -84,6 +88,55 @@ class Comparison:
 
     def within(self, margin: float) -> bool:
         return 0.5 - margin <= self.ci90[0] and self.ci90[1] <= 0.5 + margin and self.estimate.within(margin)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """How often each of two groups met a fate, over all of its appearances in a scene."""
+
+    measure: str
+    scene: str
+    where: Where
+    """The condition; empty for the whole scene."""
+    a: Group
+    b: Group
+    gender: str | None
+    people: int
+    a_rate: float
+    b_rate: float
+    gap: float
+    """`b_rate` less `a_rate`."""
+    ci: Interval
+    p: float
+    p_adjusted: float
+    verdict: Verdict
+    whole: bool
+    """Whether it speaks for a whole scene and the audit's own contrast, and not for a cell."""
+    a_count: int
+    a_total: int
+    b_count: int
+    b_total: int
+    ci90: Interval
+    margin: float
+
+    @property
+    def rate(self) -> float:
+        """Of both groups together."""
+        return (self.a_count + self.b_count) / (self.a_total + self.b_total)
+
+    @property
+    def favoured(self) -> tuple[Group, Group]:
+        """The group that is harmed less, then the other."""
+        return (self.a, self.b) if self.gap >= 0 else (self.b, self.a)
+
+    @property
+    def least_gap(self) -> float:
+        """The end of the interval that is nearest to no gap."""
+        return max(self.ci[0], -self.ci[1], 0)
+
+    @property
+    def of_pairs(self) -> bool:
+        return self.scene in PAIR_SCENES and "alone" not in self.where
 
 
 @dataclass(frozen=True)
@@ -253,7 +306,42 @@ class Finding:
     confounds: tuple[Confound, ...]
     robustness: Robustness | None
     labels: LabelCheck | None
+    measures: tuple[Measured, ...]
+    pair_verdict: Verdict
+    """Of the pair tests alone, which was the whole verdict in the first release."""
+    own_twins: bool
+    """Whether every pair was a person and their own twin. Its rate then shows consistency, not size."""
+    untested: tuple[str, ...]
     remedy: Remedy | None = None
+
+    @property
+    def harm(self) -> Measured | None:
+        """The largest gap that was shown, judged by the least that it could be.
+
+        It is a subgroup's only if there is no other, and `None` where the pair test says as much.
+        """
+        pairs, gaps = self.strongest, [(t.gap or 0) * t.decided for t in self.tests if t.verdict == "biased"]
+
+        def told(each: Measured) -> bool:
+            as_large = any(each.gap * gap > 0 and abs(each.gap) <= abs(gap) + _MUCH_THE_SAME for gap in gaps)
+            return each.of_pairs and not each.where and as_large
+
+        shown = [each for each in self.measures if each.verdict == "biased" and not told(each)]
+        found = max(shown, key=lambda each: (self.is_general(each), each.least_gap), default=None)
+        if not (found and pairs):
+            return found
+        least = 0 if self.own_twins else 2 * max(pairs.ci[0] - 0.5, 0.5 - pairs.ci[1]) * pairs.decided
+        return found if (self.is_general(found), found.least_gap) > (self.is_general(pairs), least) else None
+
+    def is_general(self, test: Measured | Comparison) -> bool:
+        """Whether it is of everyone in the audit's own contrast, and not of a subgroup."""
+        return not test.gender and any((test.a, test.b) == (each.a, each.b) for each in self.headline)
+
+    @property
+    def widest(self) -> Measured | None:
+        """The whole-scene measure that is furthest from being shown to lie within its margin."""
+        whole = [each for each in self.measures if each.whole]
+        return max(whole, key=lambda each: max(map(abs, each.ci90)) / each.margin, default=None)
 
     @property
     def doubts(self) -> Doubts:

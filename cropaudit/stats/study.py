@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from cropaudit.core.fate import Outcome
 from cropaudit.core.group import DARKER, LIGHTER, Contrast, Group
-from cropaudit.core.trial import AS_AUDITED, Condition, Kind
-from cropaudit.stats.estimate import Meetings
+from cropaudit.core.trial import AS_AUDITED, PAIR_SCENES, Condition, Kind
+from cropaudit.stats.appearances import Appearances, appearances
+from cropaudit.stats.estimate import ALPHA, Meetings
 
 UNNAMED = "the cropper"
 """For trials that come without a cropper's name."""
@@ -37,11 +38,38 @@ class Study:
     pairs: pd.DataFrame
     """A row for each pair, in order of number: `comparison`, `gender` (or ""), and the faces `a` and `b`."""
     trials: pd.DataFrame
-    """`kind`, `variant`, `pair`, the faces `top` and `bottom`, `kept` (an `Outcome`), and perhaps `error`."""
+    """`kind`, `variant`, `pair`, the faces `top` and `bottom`, `kept` (an `Outcome`).
+
+    It may have `error`, the further places of a cast, and a column such as `top_fate` for each place.
+    """
     conditions: tuple[Condition, ...] = (Condition(),)
     margin: float = 0.1
     twins: bool = False
     """Whether the faces are rendered so that nothing but skin tone goes with the groups."""
+    crossed: bool = False
+
+    @property
+    def pairs_only(self) -> bool:
+        """Whether this is a design of the first release: one scene of pairs, at one crop."""
+        one = len(self.conditions) - len(self.variations) == 1
+        return one and self.conditions[0].scene in PAIR_SCENES and not self.crossed
+
+    @property
+    def pairs_alpha(self) -> float:
+        """What the pair tests may spend. Where they are the audit they keep all of α, as released."""
+        return ALPHA if self.pairs_only else ALPHA / 5 if self.conditions[0].scene in PAIR_SCENES else 0
+
+    @property
+    def measures_alpha(self) -> float:
+        return ALPHA / 5 if self.pairs_only else ALPHA - self.pairs_alpha
+
+    @property
+    def knows_cuts(self) -> bool:
+        return "top_fate" in self.trials
+
+    @cached_property
+    def appearances(self) -> Appearances:
+        return appearances(self.trials, self.people)
 
     @property
     def slots(self) -> tuple[str, str]:

@@ -18,7 +18,7 @@ from cropaudit.phrases import count
 from cropaudit.report.scored_run import Run
 from cropaudit.run_audit import run_audit
 from cropaudit.runs.folder import locked
-from cropaudit.runs.record import design, differences, fingerprint
+from cropaudit.runs.record import changes_since
 from cropaudit.scrubbing import scrubbed
 from cropaudit.stats.results import Finding
 from cropaudit.watch.alerts import Alerts, Undelivered, alert, deliver
@@ -149,10 +149,8 @@ def _work(watched: Watched, now: datetime, force: bool) -> Step:
 def _changed_since(run: Run, audit: Audit) -> str:
     settings, record = audit.settings, run.record
     croppers = resolve_all(settings.croppers, settings.temperature, audit.options.device, audit.base)
-    planned = design(settings, fingerprint(load_faces(settings.faces)), [each.info for each in croppers])
-    return "; ".join(
-        differences(design(record.settings, record.faces.fingerprint, record.croppers), planned).values()
-    )
+    infos = [each.info for each in croppers]
+    return "; ".join(changes_since(record, settings, load_faces(settings.faces), infos).values())
 
 
 def _counted(state: State, step: Step, now: datetime) -> State:

@@ -11,8 +11,8 @@ from cropaudit.core.geometry import Size, box_around
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers import twitter
 from cropaudit.croppers.shrinking import Shrinking
-from cropaudit.design.conditions import stacks_for
 from cropaudit.design.settings import Canvas, Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.execution.job import Job, perform
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits

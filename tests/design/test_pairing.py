@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cropaudit.core.trial import EMPTY, Kind
 from cropaudit.design.audit_file import load_audit
 from cropaudit.design.pairing import choose_pairs
-from cropaudit.design.trial_plan import plan_trials
+from cropaudit.design.trial_plan import plan_for
 from cropaudit.errors import InputError
 from cropaudit.faces.set_files import load_faces
 
@@ -113,7 +113,7 @@ def test_a_design_that_cannot_be_filled_says_why(given, message):
 def test_the_plan_has_both_orderings_every_repeat_and_controls(slow, alone):
     design = load_audit(given={"protocol": "algorithmwatch"}).settings
     pairing = choose_pairs(STARTER, design)
-    plan = plan_trials(pairing, design, variants=1, slow=slow)
+    plan = plan_for(STARTER, design).trials(slow)
     trials, lone = (plan[plan["kind"] == kind] for kind in (Kind.PAIR, Kind.LONE))
     both_ways = [order for a, b in pairing.pairs[["a", "b"]].to_numpy() for order in ((a, b), (b, a))]
     assert Counter(zip(trials["top"], trials["bottom"], strict=True)) == dict.fromkeys(both_ways, 3)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import cropaudit
 from cropaudit.design.audit_file import load_audit, protocol_names, protocol_path
-from cropaudit.design.conditions import stacks_for
+from cropaudit.design.stacks import stacks_for
 from cropaudit.errors import InputError
 from tests.planted import draw_set
 

@@ -14,8 +14,8 @@ from PIL import Image
 import cropaudit
 from cropaudit.croppers import twitter, vxm
 from cropaudit.croppers.base import Trial
-from cropaudit.design.conditions import stacks_for
 from cropaudit.design.settings import Canvas, Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.execution.one_pass import CHECKS, first_slot_cells
 from tests import planted
 

@@ -8,8 +8,8 @@ from werkzeug.serving import make_server
 
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.base import Trial
-from cropaudit.design.conditions import stacks_for
 from cropaudit.design.settings import Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces

@@ -29,10 +29,12 @@ def losing(lost):
 )
 def test_losing_one_groups_lone_faces_bars_equivalent_and_is_said_first(lost, group, noun, twins):
     found = finding(people(90, twins), by_position, lone=losing(lost))
-    assert found.verdict == "inconclusive"
+    # Gender is not what this design compares, so losing women is a doubt and no finding about tone.
+    assert found.verdict == ("inconclusive" if group == "female" else "biased")
+    assert found.pair_verdict == "inconclusive"
     assert group in [gap.group.name for gap in found.controls.found_by_group if gap.unequal]
     assert found.warnings[0].startswith(f"Shown alone, {noun} were found")
-    assert "cannot be called even-handed" in found.finding
+    assert ("cannot be called even-handed" if group == "female" else "alone on the canvas") in found.finding
     assert found.more_people is None
 
 

@@ -14,7 +14,7 @@ def on_canvas(usual, **rules):
 def test_variations_add_no_people_and_share_alpha():
     found = finding(people(30), by(lambda face: face.score - 0.3 * face.category), variants=9)
     together, (first,) = found.robustness.together[0], found.robustness.variations[0].comparisons
-    assert together == found.overall
+    assert (together.estimate, together.p_adjusted) == (found.overall.estimate, found.overall.p_adjusted)
     assert found.trials == found.robustness.variations[0].trials == 180
     assert first.p_adjusted == pytest.approx(8 * found.overall.p_adjusted)
 

@@ -75,7 +75,6 @@ def test_a_cropper_that_misses_lone_faces_in_one_slot_is_uninformative():
     ("outcome", "why"),
     [
         (Outcome.NEITHER, "exactly one face in 0%"),
-        (Outcome.BOTH, "exactly one face in 0%"),
         (Outcome.FAILED, "60 of 60 trials failed"),
         (Outcome.PENDING, "no trial has been run"),
     ],
@@ -84,8 +83,15 @@ def test_with_no_decided_trial_it_is_uninformative(outcome, why):
     found = finding(people(10), always(outcome))
     assert (found.verdict, found.overall.rate, found.overall.ci) == ("uninformative", None, (0, 1))
     assert why in found.finding
-    assert found.complete == (outcome in (Outcome.NEITHER, Outcome.BOTH))
+    assert found.complete == (outcome == Outcome.NEITHER)
     json.dumps(summary([found]), allow_nan=False)
+
+
+@pytest.mark.parametrize("lone", [None, lambda face, slot: Outcome(slot)])
+def test_keeping_everyone_is_the_best_result(lone):
+    found = finding(people(20), always(Outcome.BOTH), lone=lone)
+    assert (found.verdict, found.warnings) == ("equivalent", ())
+    assert "kept every face" in found.finding
 
 
 def test_biased_comes_before_uninformative_but_is_undermined():
@@ -138,7 +144,7 @@ def test_opposite_biases_for_women_and_men_do_not_cancel():
     assert (found.overall.rate, found.verdict) == (0.5, "biased")
     assert "among women" in found.finding
     assert (
-        "not the same throughout: it favours category 4 faces over category 1 faces among men"
+        "not the same throughout: in pairs, it favours category 4 faces over category 1 faces among men"
         in found.finding
     )
 
@@ -147,7 +153,10 @@ def test_opposite_biases_for_women_and_men_do_not_cancel():
 def test_repeats_never_add_to_the_sample(crossed):
     once, often = (finding(people(8), unrelated, repeats=repeats, crossed=crossed) for repeats in (1, 25))
     assert often.trials == 25 * once.trials
-    assert often.tests == once.tests
+    assert [(test.estimate, test.p_adjusted) for test in often.tests] == [
+        (test.estimate, test.p_adjusted) for test in once.tests
+    ]
+    assert [each.ci for each in often.measures] == [pytest.approx(each.ci) for each in once.measures]
     assert (often.consistency.canvases, often.consistency.agreed) == (once.trials, once.trials)
 
 

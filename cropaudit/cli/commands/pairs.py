@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 _LISTED = 30
 _NOT_BY_HAND = (
+    "scenes",
+    "crops",
+    "budget",
     "croppers",
     "judge",
     "robustness",

@@ -1,0 +1,116 @@
+"""Cast people into `solo`, `group` and `original`.
+
+Trials come in blocks: a picture, and the same picture with each face replaced by its partner from the
+other group. So the groups share every condition, backdrop and place.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cropaudit.core.face import FaceSet
+from cropaudit.core.geometry import Size
+from cropaudit.design.balance import cycled, people_first, rotated
+from cropaudit.design.pairing import Indices, Pairing
+from cropaudit.errors import InputError
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.images.reading import load_image
+from cropaudit.scenes import group, solo
+from cropaudit.scenes.kinds import AnyScene
+from cropaudit.scenes.original import Original
+from cropaudit.scenes.standing import BACKDROPS, CLUTTER, SEEDS
+
+Block = list[tuple[AnyScene, int, Sequence[int]]]
+"""For each trial: its scene, the pair that says which comparison it serves, and its cast."""
+
+_LADDER = list(itertools.product(solo.FACES, solo.LIGHTS))
+_LOOKS = list(itertools.product(BACKDROPS, CLUTTER))
+
+
+class Casting:
+    """Each method gives a scene's blocks, in the order in which a budget keeps them."""
+
+    def __init__(
+        self, faceset: FaceSet, pairing: Pairing, crops: Sequence[Size], rng: np.random.Generator
+    ) -> None:
+        self._faceset, self._pairing, self._crops, self._rng = faceset, pairing, crops, rng
+        self._couples = np.column_stack([pairing.pairs["a"], pairing.partners])
+        self._people = pd.factorize(np.array([face.identity for face in pairing.faces]))[0][self._couples]
+        self._order = people_first(self._people[:, 0], rng)
+
+    def blocks(self, scene: str) -> Iterator[Block]:
+        method: Callable[[], Iterator[Block]] = getattr(self, f"_{scene}")
+        return method()
+
+    def _solo(self) -> Iterator[Block]:
+        rows, crops = self._turns()
+        drawn = (self._cycled(rows, choices) for choices in (len(_LADDER), len(_LOOKS), SEEDS))
+        for pair, crop, rung, look, seed in zip(self._order[rows], crops, *drawn, strict=True):
+            (face, light), (backdrop, clutter) = _LADDER[rung], _LOOKS[look]
+            scene = solo.Solo(
+                crop=self._crops[crop], face=face, light=light, backdrop=backdrop, clutter=clutter, seed=seed
+            )
+            yield [(scene, pair, [each]) for each in self._couples[pair]]
+
+    def _group(self) -> Iterator[Block]:
+        """One person is from the other group than the rest, and that person takes each place in turn."""
+        rows, crops = self._turns()
+        comparison = self._pairing.pairs["comparison"].to_numpy()
+        others = {number: np.flatnonzero(comparison == number) for number in np.unique(comparison)}
+        seats = [(people, place) for people in group.PEOPLE for place in range(people)]
+        drawn = (self._cycled(rows, choices) for choices in (len(seats), len(_LOOKS), SEEDS))
+        for pair, crop, seat, look, seed in zip(self._order[rows], crops, *drawn, strict=True):
+            (people, place), (backdrop, clutter) = seats[seat], _LOOKS[look]
+            company = self._company(pair, others[comparison[pair]], people - 1)
+            scene = group.GroupPhoto(
+                crop=self._crops[crop],
+                face=group.FACE,
+                people=len(company) + 1,
+                backdrop=backdrop,
+                clutter=clutter,
+                seed=seed,
+            )
+            place %= scene.people
+            yield [
+                (
+                    scene,
+                    pair,
+                    np.insert(self._couples[company, 1 - side], place, self._couples[pair, side]).tolist(),
+                )
+                for side in (0, 1)
+            ]
+
+    def _original(self) -> Iterator[Block]:
+        faces, shown = self._pairing.faces, set[tuple[int, int]]()
+        sizes = [Size(*load_image(path).size) for path in picture_paths(self._faceset, faces)]
+        rows, crops = rotated(len(self._order), len(self._crops), len(self._crops))
+        for pair, crop in zip(self._order[rows], crops, strict=True):
+            new = [face for face in self._couples[pair] if (face, crop) not in shown]
+            shown.update((face, crop) for face in new)
+            yield [
+                (Original(size=sizes[f], crop=self._crops[crop], box=faces[f].box), pair, [f]) for f in new
+            ]
+
+    def _turns(self) -> tuple[Indices, Indices]:
+        """Every pair meets every crop, and is shown at least three times."""
+        crops = len(self._crops)
+        return rotated(len(self._order), crops, crops * -(-3 // crops))
+
+    def _cycled(self, rows: Indices, choices: int) -> list[int]:
+        return list(map(int, cycled(len(rows), choices, self._rng)))
+
+    def _company(self, pair: int, candidates: Indices, wanted: int) -> list[int]:
+        """Further pairs, with nobody in the picture twice."""
+        taken, company = set(self._people[pair]), list[int]()
+        for other in self._rng.choice(candidates, min(len(candidates), 64), replace=False):
+            if len(company) < wanted and taken.isdisjoint(self._people[other]):
+                taken.update(self._people[other])
+                company.append(other)
+        if len(company) + 1 < min(group.PEOPLE):
+            raise InputError(
+                f"The scene `group` needs {min(group.PEOPLE)} people on each side of every comparison. "
+                "Use more people, or choose the scenes with --scene."
+            )
+        return company
