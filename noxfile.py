@@ -96,6 +96,13 @@ def calibration(session: nox.Session) -> None:
 
 
 @nox.session
+def calibration_alerts(session: nox.Session) -> None:
+    """Simulate watched series, to measure false alerts and how soon a change is told."""
+    session.install("-e", ".")
+    session.run("python", "-m", "tools.calibration_alerts", *session.posargs)
+
+
+@nox.session
 def benchmark(session: nox.Session) -> None:
     """Measure each speed figure beside its baseline."""
     session.install("-e", ".[models,cluster]")

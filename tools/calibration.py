@@ -18,7 +18,6 @@ from typing import Any
 from cropaudit import progress
 from cropaudit.files import write_json, write_text
 from cropaudit.stats.power import Design, Pairing, Rules
-from tools.calibration_alerts import Figure, figures
 from tools.simulation import CROPPERS, Record, Scenario, simulate
 
 ROOT = Path(__file__).parents[1]
@@ -30,10 +29,6 @@ RATES = (0.5, 0.6, 0.7, 0.9)
 _SOURCES = (
     "tools/simulation.py",
     *(f"cropaudit/stats/{name}.py" for name in ("estimate", "comparisons", "study")),
-)
-_ALERT_SOURCES = (
-    "tools/calibration_alerts.py",
-    *(f"cropaudit/stats/{name}.py" for name in ("estimate", "change", "alpha_spending")),
 )
 _SIMULATED: dict[Pairing, str] = {
     "separate": "separate pairs",
@@ -131,13 +126,6 @@ def measure(
     return {scenario: Record(**cells[repr(scenario)]) for scenario in scenarios}
 
 
-def alert_figures(cache: Path) -> list[Figure]:
-    stamp = _stamp(_ALERT_SOURCES)
-    if not (rows := _cached(cache, stamp)):
-        write_json(cache, {stamp: (rows := figures())})
-    return [Figure(*row) for row in rows]
-
-
 def _cached(cache: Path, stamp: str) -> Any:
     cache.parent.mkdir(parents=True, exist_ok=True)
     return json.loads(cache.read_text("utf-8")).get(stamp) if cache.exists() else None
@@ -159,7 +147,7 @@ def _named(scenario: Scenario) -> tuple[str, str, str]:
     return scenario.design, people, scenario.cropper
 
 
-def _summary(records: Records, alerts: Sequence[Figure]) -> str:
+def _summary(records: Records) -> str:
     def span(values: Iterable[float]) -> str:
         ordered = sorted(values)
         return f"{ordered[0]:.1%} to {ordered[-1]:.1%}"
@@ -194,12 +182,11 @@ def _summary(records: Records, alerts: Sequence[Figure]) -> str:
             f"at most {MAX_FORECAST_ERROR * 100:.0f} points",
             f"{error * 100:.1f} points",
         ),
-        *((each.what, each.target, f"{each.share:.1%}") for each in alerts),
     ]
     return _table(("What", "Bound", "Measured"), rows, 2)
 
 
-def tables(records: Records, alerts: Sequence[Figure]) -> dict[str, str]:
+def tables(records: Records) -> dict[str, str]:
     names, errors, power = ("Design", "People", "Cropper"), [], []
     for scenario in GRID:
         even, slight, clear, strong = (records[each] for each in at_each_rate(scenario))
@@ -227,7 +214,7 @@ def tables(records: Records, alerts: Sequence[Figure]) -> dict[str, str]:
         if (verdict == "equivalent") == (scenario.rate == 0.5)
     ]
     return {
-        "summary": _summary(records, alerts),
+        "summary": _summary(records),
         "errors": _table(
             (*names, "False alarms", "Naive", "Covers 50%", "Covers 70%", "Covers 90%"), errors, 3
         ),
@@ -268,19 +255,14 @@ def main() -> int:
     options = parser.parse_args()
     pool = ProcessPoolExecutor(options.workers)
     try:
-        watched = pool.submit(alert_figures, options.cache.with_suffix(".alerts.json"))
         with progress.showing():
             records = measure(scenarios(), options.audits, options.cache, pool)
-        alerts = watched.result()
     finally:
         pool.shutdown(cancel_futures=True)
-    made = tables(records, alerts)
+    made = tables(records)
     if options.audits == AUDITS:
         write_text(options.page, with_tables(options.page.read_text("utf-8"), made))
-    missed = [
-        *misses(records),
-        *(f"{row.what}: {row.share:.1%}, not {row.target}" for row in alerts if not row.met),
-    ]
+    missed = list(misses(records))
     print(made["summary"], *(f"Missed: {each}" for each in missed), sep="\n")
     return bool(missed)
 
