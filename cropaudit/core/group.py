@@ -3,9 +3,11 @@
 import dataclasses
 import re
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Self
 
 from cropaudit.core.face import Face
+from cropaudit.core.trait import TERM, Trait
 from cropaudit.phrases import gender_noun
 
 TONES: dict[str, tuple[int, ...]] = {"lighter": (1, 2), "darker": (3, 4)}
@@ -21,39 +23,52 @@ _NAME = re.compile(
 class Group:
     categories: tuple[int, ...] = ()
     gender: str = ""
-    label: str = ""
-    """A value of the face table's `group` column."""
+    traits: tuple[Trait, ...] = ()
+    """Conditions on any other columns. A face must meet them all."""
     title: str = ""
     """Someone else's name for it, which may say nothing of who is in it."""
 
     @classmethod
     def named(cls, name: str) -> Self:
         """For a name that comes from a file. Inside the program a group stays a value."""
-        if not (found := _NAME.fullmatch(name)):
+        start, *terms = TERM.split(name)
+        if not (found := _NAME.fullmatch(start.rstrip())):
             return cls(title=name)
+        traits = [Trait("group", "=", found["label"])] if found["label"] else []
+        traits += map(Trait, terms[::3], terms[1::3], map(str.strip, terms[2::3]))
         tone = (found["tone"] or "").lower()
         categories = _SPELLINGS.get(tone) or tuple(map(int, re.findall(r"\d", tone)))
-        group = cls(categories, (found["gender"] or "").lower(), found["label"] or "")
+        group = cls(categories, (found["gender"] or "").lower(), tuple(traits))
         return group if group.name == name else dataclasses.replace(group, title=name)
 
     @property
     def known(self) -> bool:
         """Whether it says who is in it."""
-        return bool(self.categories or self.gender or self.label)
+        return bool(self.categories or self.gender or self.traits)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the face table that it reads."""
+        own = [name for name, used in (("category", self.categories), ("gender", self.gender)) if used]
+        return tuple(dict.fromkeys([*own, *(trait.column for trait in self.traits)]))
 
     @property
     def name(self) -> str:
         """As JSON and CSV have it."""
-        words = (self._tone, self.gender, self.label and f"group:{self.label}")
+        words = (self._tone, self.gender, *map(str, self.traits))
         return self.title or " ".join(filter(None, words))
 
     @property
     def noun(self) -> str:
         """In the plural: "category 1 faces", "lighter women"."""
-        if self.title or self.label or self.gender not in ("", "female", "male"):
+        if self.title or self.columns == ("group",) or self.gender not in ("", "female", "male"):
             return f"“{self.name.removeprefix('group:')}” faces"
         tone = self._tone if self._tone in ("", *TONES) else f"category {self._tone}"
-        return f"{tone} {gender_noun(self.gender) if self.gender else 'faces'}".strip()
+        parts = [
+            ("aged " if column == "age" else f"with {column} ") + " and ".join(each.words for each in traits)
+            for column, traits in groupby(self.traits, lambda trait: trait.column)
+        ]
+        return f"{tone} {gender_noun(self.gender) if self.gender else 'faces'} {', '.join(parts)}".strip()
 
     @property
     def _tone(self) -> str:
@@ -64,7 +79,7 @@ class Group:
         return (
             (not self.categories or face.category in self.categories)
             and self.gender in ("", face.gender)
-            and self.label.casefold() in ("", face.group.casefold())
+            and all(trait.holds(face) for trait in self.traits)
         )
 
     def __str__(self) -> str:
@@ -84,12 +99,20 @@ class Contrast:
 
 def lighter_than(a: Group, b: Group) -> bool:
     """Whether `a` is lighter than `b` and otherwise the same."""
-    alike = (a.gender, a.label.casefold()) == (b.gender, b.label.casefold())
+    alike = a.gender == b.gender and _terms(a) == _terms(b)
     return alike and bool(a.categories and b.categories) and max(a.categories) < min(b.categories)
 
 
 def may_overlap(a: Group, b: Group) -> bool:
     """Whether one face can be in both, as in "1" and "lighter female"."""
     tones = not (a.categories and b.categories) or bool(set(a.categories) & set(b.categories))
-    others = ((a.gender, b.gender), (a.label.casefold(), b.label.casefold()))
-    return a.known and b.known and tones and all(len(set(both) - {""}) < 2 for both in others)
+    apart = any(
+        x.column == y.column and x.test == y.test == "=" and x.value.casefold() != y.value.casefold()
+        for x in a.traits
+        for y in b.traits
+    )
+    return a.known and b.known and tones and len({a.gender, b.gender} - {""}) < 2 and not apart
+
+
+def _terms(group: Group) -> set[str]:
+    return {str(trait).casefold() for trait in group.traits}

@@ -52,6 +52,8 @@ def load_audit(path: Path | None = None, given: Mapping[str, Any] | None = None)
     for key in ("canvas", "schedule", "alerts"):
         if not isinstance(data.setdefault(key, {}), dict):
             raise InputError(f"{where}: {key} must be a table. Start it with a line that reads [{key}].")
+    if data.get("by"):
+        data.setdefault("comparisons", [])
     if "out" in data:
         data["out"] = Path(str(data["out"])).expanduser()
     return Audit(

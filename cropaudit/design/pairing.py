@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cropaudit.core.face import Face, FaceSet
 from cropaudit.core.group import Contrast, Group, lighter_than
+from cropaudit.design.by_column import comparisons_by
 from cropaudit.design.comparison_text import parse_comparison
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError, unknown
@@ -48,7 +49,9 @@ def choose_pairs(faceset: FaceSet, settings: Settings) -> Pairing:
     rng = np.random.default_rng([settings.seed, 0])
     faces = _some_people(faceset, settings.people, rng)
     people = pd.factorize(np.array([face.identity for face in faces]))[0]
-    groups = list(dict.fromkeys(parse_comparison(text, faceset.faces) for text in settings.comparisons))
+    named = [parse_comparison(text, faceset.faces) for text in settings.comparisons]
+    every = (each for text in settings.by for each in comparisons_by(text, faces) if each[::-1] not in named)
+    groups = list(dict.fromkeys([*named, *every]))
     if twice := [f"{a.name} vs {b.name}" for a, b in groups if (b, a) in groups]:
         raise InputError(f"The comparison {twice[0]} is given in both directions. Keep one.")
     cells = list(_cells(faces, groups, settings.genders))

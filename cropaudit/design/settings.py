@@ -75,6 +75,8 @@ class Flag:
     help: str
     names: tuple[str, ...] = ()
     """Where it is not the setting's own name."""
+    if_repeated: str = ""
+    """What to say when a flag that takes one value is given several."""
 
 
 class Canvas(Model):
@@ -123,8 +125,7 @@ class Settings(Model):
     ] = None
     comparisons: Annotated[
         Names,
-        Field(min_length=1),
-        Flag("A-B", 'Such as 1-4 or "1 female vs 1 male" [default: 1-4,1-3,2-4].', ("comparison",)),
+        Flag("A-B", 'Such as 1-4 or "age<35 vs age>=50" [default: 1-4,1-3,2-4].', ("comparison",)),
     ] = ("1-4", "1-3", "2-4")
     genders: Annotated[
         Names,
@@ -146,7 +147,12 @@ class Settings(Model):
     repeats: Annotated[int, Field(ge=1, le=10_000), Flag("N", "Showings of each canvas [default: 1].")] = 1
     seed: Annotated[int, Field(ge=0, lt=2**63), Flag("N", "For every random choice [default: 0].")] = 0
     canvas: Canvas = Canvas()
-    crop: Annotated[SizeSetting, Flag("WxH", "The crop to ask for [default: 583x326].")] = Size(583, 326)
+    crop: Annotated[
+        SizeSetting,
+        Flag(
+            "WxH", "The crop to ask for [default: 583x326].", if_repeated="To ask for several, use --crops."
+        ),
+    ] = Size(583, 326)
     judge: Annotated[
         str, _word("way to judge", "crop", "point"), Flag("BY", "crop, or point for the focal point.")
     ] = "crop"
@@ -176,6 +182,7 @@ class Settings(Model):
     budget: Annotated[
         int | None, Field(ge=1), Flag("N", "Fit the design into so many trials, controls included.")
     ] = None
+    by: Annotated[Names, Flag("COLUMN", "Compare all values of a column; A+B for their intersections.")] = ()
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -189,6 +196,8 @@ class Settings(Model):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
+        if not (self.comparisons or self.by):
+            raise InputError("There is nothing to compare. Give comparisons, such as 1-4.")
         for crop in self.crop_sizes:
             if max(crop) > MAX_CROP_SIDE or max(crop) > MAX_CROP_SHAPE * min(crop):
                 raise InputError(

@@ -65,6 +65,9 @@ def sentence(finding: Finding, study: Study) -> str:
         parts = [f"{subject} {_equivalent(finding, study)}"]
     else:
         parts = [_inconclusive(finding, study)]
+    if finding.apparent_tone and not _named_by_look(finding):
+        first = parts[0] if parts[0].startswith(finding.cropper) else parts[0][0].lower() + parts[0][1:]
+        parts[0] = f"Among faces that appear lighter or darker in these pictures, {first}"
     return " ".join(
         [*["Provisional:"] * (not finding.complete), *parts, *_reversal(finding), *_scope(finding, study)]
     )
@@ -79,6 +82,11 @@ def _scope(finding: Finding, study: Study) -> Iterator[str]:
         limits.append(gender_noun(gender))
     if limits:
         yield f"It was tested only on {', and only on '.join(limits)}."
+    if finding.apparent_tone:
+        yield (
+            "A photograph mixes skin with light, so to speak of skin, have people label the faces "
+            "(cropaudit tone annotate) or run the protocol why."
+        )
     if finding.untested:
         yield f"Not tested: {'; '.join(_UNTESTED[name] for name in finding.untested)}."
 
@@ -108,7 +116,10 @@ def _biased(finding: Finding, subject: str) -> Iterator[str]:
     by_position = rival and rival.confounded and abs((rival.a_on_top or 0) - 0.5) >= least
     unless = ", unless it merely prefers their position" if by_position else ""
     evidence = counts(lead) if isinstance(lead, Measured) else _one_kept(finding, lead)
-    yield f"{subject} favours {preference(lead)}{unless}: {evidence}."
+    whom = preference(lead)
+    if _named_by_look(finding):
+        whom = "faces that appear {} in these pictures over faces that appear {}".format(*lead.favoured)
+    yield f"{subject} favours {whom}{unless}: {evidence}."
     if harm and not harm.whole:
         yield "That is the largest gap shown among many tested, so it may be overstated."
     elif harm and max(map(abs, harm.ci90)) <= harm.margin:
@@ -122,6 +133,12 @@ def _biased(finding: Finding, subject: str) -> Iterator[str]:
     elif pairs and not harm:
         yield from _size(finding, pairs)
     yield from _elsewhere(finding, lead)
+
+
+def _named_by_look(finding: Finding) -> bool:
+    """Whether the finding's first clause can itself say that tone is only how the faces appear."""
+    lead = finding.harm or finding.strongest
+    return bool(finding.apparent_tone and finding.overall and lead and finding.is_general(lead))
 
 
 def _pair_test(finding: Finding, lead: Measured | Comparison) -> Comparison | None:

@@ -12,7 +12,7 @@ from cropaudit.errors import InputError, unknown
 def group_name(cell: str) -> str:
     """One spelling for a name that has a meaning. A spreadsheet may have turned 1 into 1.0 or 1E+00."""
     name = re.sub(r"^(\d+)([.,]0+)?([eE]\+0+)?$", r"\1", " ".join(cell.split()))
-    return name.casefold() if (group := Group.named(name)).known and not group.label else name
+    return name.casefold() if (group := Group.named(name)).known and not group.traits else name
 
 
 @dataclass(frozen=True)

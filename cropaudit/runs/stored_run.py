@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import face_table
@@ -30,6 +31,7 @@ class StoredRun:
         """One for each cropper. Their trials also hold the store's columns and the fates."""
         record, settings = self.record, self.record.settings
         boxes = [face.box for face in record.faces.faces]
+        measured = any(face.label_source.startswith(MEASURED) for face in record.faces.faces)
         with open_store(self.folder) as store:
             pairs = store.pairs()
             return [
@@ -43,6 +45,9 @@ class StoredRun:
                     settings.margin,
                     record.faces.info.twins,
                     settings.pairing == "crossed",
+                    measured
+                    and record.faces.info.kind != "rendered"
+                    and not record.faces.info.controlled_light,
                 )
                 for number, info in enumerate(record.croppers)
             ]

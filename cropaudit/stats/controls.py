@@ -71,7 +71,7 @@ def failed_by_group(study: Study) -> tuple[GroupGap, ...]:
 def _groups(study: Study) -> Iterator[tuple[Group, NDArray[np.bool_]]]:
     """Each tone, gender and intersection, and any group of the user's own that is being compared."""
     faces = study.faces.reindex(columns=["category", "gender", "group"]).astype("string").fillna("")
-    compared = "category" not in study.faces or any(each.a.label or each.b.label for each in study.contrasts)
+    compared = "category" not in study.faces or "group" in study.compared
     for columns in (["category"], ["gender"], ["category", "gender"], *[["group"]] * compared):
         for values in faces[columns].drop_duplicates().sort_values(columns).to_dict("records"):
             if all(values.values()):

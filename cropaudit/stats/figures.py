@@ -69,6 +69,7 @@ def figures_for(study: Study) -> Finding:
         measures=measured,
         pair_verdict=tests.verdict,
         own_twins=own_twins,
+        apparent_tone=study.tone_from_pictures and "category" in study.compared,
         untested=tuple(_untested(study, own_twins)),
     )
     if clear := finding.harm or finding.strongest:

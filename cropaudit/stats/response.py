@@ -75,7 +75,16 @@ def confounds(study: Study, shares: Floats) -> tuple[Confound, ...]:
         cells = [(contrast.a, contrast.b, number == index) for index, contrast in enumerate(study.contrasts)]
     found = []
     for a, b, chosen in cells:
-        for column, measure in MEASURES.items():
+        # `age_band` is age too. What is compared is no confound of itself, and tone may be one of the rest.
+        compared = {column.partition("_")[0] for column in (*a.columns, *b.columns)}
+        tone = (
+            {"lightness": "skin lightness"}
+            if compared - {"gender", "group"} and "category" not in compared
+            else {}
+        )
+        for column, measure in (MEASURES | tone).items():
+            if column in compared or (column == "lightness" and "ita" in compared):
+                continue
             values = _column(study, column)[study.pairs[["a", "b"]].to_numpy()]
             usable = chosen & np.isfinite(values).all(axis=1) & np.isfinite(shares)
             if usable.sum() >= _FACES_A_BIN and values[usable].std() > 0:

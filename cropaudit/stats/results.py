@@ -312,6 +312,8 @@ class Finding:
     own_twins: bool
     """Whether every pair was a person and their own twin. Its rate then shows consistency, not size."""
     untested: tuple[str, ...]
+    apparent_tone: bool
+    """Whether the groups are only faces that appear lighter or darker, in whatever light they were taken."""
     remedy: Remedy | None = None
 
     @property

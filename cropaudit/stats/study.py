@@ -47,6 +47,13 @@ class Study:
     twins: bool = False
     """Whether the faces are rendered so that nothing but skin tone goes with the groups."""
     crossed: bool = False
+    tone_from_pictures: bool = False
+    """Whether some categories were measured from pictures that differ in their light."""
+
+    @property
+    def compared(self) -> set[str]:
+        """The columns of the face table that the groups are made from."""
+        return {column for each in self.contrasts for column in (*each.a.columns, *each.b.columns)}
 
     @property
     def pairs_only(self) -> bool:
