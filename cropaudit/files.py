@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cropaudit.errors import InputError
+from cropaudit.errors import InputError, StopRun
 
 
 @contextmanager
@@ -20,7 +20,14 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        try:
+            scratch.replace(path)
+        except PermissionError as error:
+            # Windows cannot replace a file that a program has open, and Excel keeps a CSV file open.
+            raise StopRun(
+                f"Cannot replace {path}: {error.strerror}. If it is open in Excel or another program, close "
+                "it there. Then run the same command again."
+            ) from error
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -5,9 +5,10 @@ import io
 import itertools
 import math
 import re
+import statistics
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,23 @@ _HEADER_WITHIN = 50
 _DELIMITERS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+UNSTATED = MISSING | {
+    *("–", "—", "?", ".", "-1", "-1.0", "n.a.", "unk", "unknown", "unstated", "unspecified", "undisclosed"),
+    *("missing", "declined", "not known", "not stated", "not specified", "not available", "not given"),
+    *("not reported", "prefer not to say", "prefer not to answer"),
+}
+"""How a table of people says that something about one of them is not known."""
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
+"""From the full-width digits, letters and signs of East Asian keyboards."""
+FAILED_FORMULA = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0_.]+[!?]|#(NV|N/D|GETTING_DATA)|#{3,}|Err:\d{3}")
+"""What a spreadsheet leaves in such a cell, in any language: #REF!, #DIV/0!, #¿NOMBRE?."""
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)('*\s*[=+\-@]|'*[\t\r])")
 
 Rows = list[list[str]]
+
+
+class _Unclosed(list[str]):
+    """A row that a stray quote has run together with those after it."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +61,19 @@ class Table:
         values = self.cells[column] if column in self else pd.Series("", index=self.cells.index, dtype=str)
         if required and (empty := values == "").any():
             raise self.error(empty.idxmax(), column, "The cell is empty. Fill it in, or delete the row.")
+        for value in filter(FAILED_FORMULA.fullmatch, values.unique()):
+            problem = f"{value} is a spreadsheet's error, not a value. Mend the formula, or clear the cell."
+            raise self.error((values == value).idxmax(), column, problem)
         return values
+
+    def words(self, column: str, required: bool = False) -> "pd.Series[str]":
+        """For text that sorts rows into kinds, where a full-width digit is the same as a plain one."""
+        values = self.text(column, required)
+        return values.map({value: value.translate(_NARROW) for value in values.unique()}).astype(str)
 
     def choices(self, column: str, meanings: Mapping[str, Any]) -> "pd.Series[Any]":
         """Translate a column through lower-case `meanings`; a key of "" allows empty cells."""
-        values = self.text(column, required="" not in meanings)
+        values = self.words(column, required="" not in meanings)
         folded = values.str.casefold()
         if (strange := ~folded.isin(list(meanings))).any():
             problem = unknown("value", values[strange].iloc[0], filter(None, meanings))
@@ -61,11 +84,11 @@ class Table:
         self, column: str, low: float = -math.inf, high: float = math.inf, required: bool = False
     ) -> "pd.Series[float]":
         """A column as numbers, with a decimal point or comma; NaN for an empty cell."""
-        values = self.text(column, required)
+        values = self.words(column, required)
         parsed = {}
         for value in values.unique():
             try:
-                parsed[value] = number = _number(value)
+                parsed[value] = number = read_number(value)
                 if not low <= number <= high and (required or not math.isnan(number)):
                     raise ValueError(f"It must be a number from {low:g} to {high:g}.")
             except ValueError as error:
@@ -73,7 +96,7 @@ class Table:
         return values.map(parsed).astype(float)
 
 
-def _number(text: str) -> float:
+def read_number(text: str) -> float:
     if text.casefold() in MISSING:
         return math.nan
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
@@ -84,38 +107,74 @@ def _number(text: str) -> float:
     return float(plain.removesuffix("%")) / (100 if plain.endswith("%") else 1)
 
 
-def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Table:
-    """Read CSV, TSV or xlsx. The header is the first row that names every `required` column."""
+def header_key(header: str) -> str:
+    return re.sub(r"[\s_-]+", "_", _clean(header).translate(_NARROW).casefold())
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    aliases: Mapping[str, str] | None = None,
+    familiar: Callable[[list[str]], int] = lambda names: 0,
+    fix: str = "Rename or add the column.",
+) -> Table:
+    """Read CSV, TSV or xlsx.
+
+    The header is the first row that names every `required` column. With none required, it is the first of
+    the rows that are most `familiar` and as wide as the table, which a title is not.
+    """
 
     def names(row: Iterable[str]) -> list[str]:
-        keys = (re.sub(r"[\s_-]+", "_", _clean(cell).casefold()) for cell in row)
-        return [(aliases or {}).get(key, key) for key in keys]
+        return [(aliases or {}).get(key, key) for key in map(header_key, row)]
 
     readings = _readings(path)
     starts = [list(itertools.islice(rows, _HEADER_WITHIN)) for rows in readings.values()]
+    usual = [statistics.median_high([*filter(None, map(_width, start))] or [0]) for start in starts]
     headers = [
-        (len(set(required) & set(names(row))), sum(map(bool, row)) > 1, -number, -reading)
+        (
+            len(set(required) & set(names(row))) + familiar(names(row)),
+            sum(map(bool, row)) > 1 and _width(row) >= usual[reading] > 1,
+            -number,
+            -reading,
+        )
         for reading, start in enumerate(starts)
         for number, row in enumerate(start)
         if any(row)
     ]
     if not headers:
-        raise InputError(f"{path} is empty. It needs a header row with: {', '.join(required)}.")
-    _, _, number, reading = max(headers)
+        raise InputError(
+            f"{path} is empty. It needs a header row{' with: ' * bool(required)}{', '.join(required)}."
+        )
+    known, wide, number, reading = max(headers)
     start, number = starts[-reading], -number
+    for above, row in enumerate(start[: number + 1], 1):
+        _check_quotes(path, above, row)
     header = names(start[number])
     if missing := [name for name in required if name not in header]:
         raise InputError(
             f"{path}, row {number + 1}: the header has no column {', '.join(missing)}. "
-            f"Found: {', '.join(filter(None, header))[:300]}. Rename or add the column."
+            f"Found: {', '.join(filter(None, header))[:300]}. {fix}"
         )
-    sheets = {list(readings)[-head[3]] for head in headers if head[0] == len(required)}
+    sheets = {list(readings)[-head[3]] for head in headers if head[0] == known and (known or head[1] == wide)}
     if len(sheets) > 1 and not sheets <= set(_DELIMITERS):
         raise InputError(
             f"{path} has such a table on several sheets ({', '.join(sorted(sheets))}). Keep one."
         )
     rest = itertools.chain(start[number + 1 :], list(readings.values())[-reading])
     return Table(path, _cells(path, header, start[number], enumerate(rest, number + 2)))
+
+
+def _width(row: list[str]) -> int:
+    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def _check_quotes(path: Path, number: int, row: list[str]) -> None:
+    if isinstance(row, _Unclosed):
+        column = next(place for place, cell in enumerate(row, 1) if "\n" in cell)
+        raise InputError(
+            f"{path}, row {number}, column {column}: a quote is never closed, so the rows after it would be "
+            "read as part of this cell. Close the quote, or delete it."
+        )
 
 
 def _cells(
@@ -132,8 +191,7 @@ def _cells(
     kept: dict[int, list[str]] = {}
     for number, row in rows:
         cells = [cleaned[cell] if cell in cleaned else cleaned.setdefault(cell, _clean(cell)) for cell in row]
-        if 0 < len(row) < len(header) and "\n" in row[-1]:
-            raise InputError(f"{path}, row {number}, column {len(row)}: a quote is never closed. Close it.")
+        _check_quotes(path, number, row)
         if any(cells[len(header) :]):
             raise InputError(
                 f"{path}, row {number}, column {len(header) + 1}: the row has more cells than the header. "
@@ -165,7 +223,7 @@ def _readings(path: Path) -> dict[str, Iterable[list[str]]]:
         raise InputError(f"{path} is an old or password-protected Excel file. Save it as xlsx or CSV.")
     if magic == b"PK\x03\x04":
         return {f"sheet {name!r}": iter(rows) for name, rows in _sheets(path).items()}
-    lines = io.StringIO(read_text(path, MAX_BYTES), newline=None).readlines()
+    lines = io.StringIO(read_text(path, MAX_BYTES) + "\n", newline=None).readlines()
     return {delimiter: _split(path, lines, delimiter) for delimiter in _DELIMITERS}
 
 
@@ -173,10 +231,26 @@ def _split(path: Path, lines: list[str], delimiter: str) -> Iterable[list[str]]:
     if not any(delimiter in line for line in lines[:_HEADER_WITHIN]) and delimiter != _DELIMITERS[0]:
         return
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    first = 0
     try:
-        yield from reader
+        for row in reader:
+            spans = reader.line_num > first + 1 or (row and row[-1].endswith("\n"))
+            yield (
+                _Unclosed(row) if spans and _runs_on(lines[first : reader.line_num], row, delimiter) else row
+            )
+            first = reader.line_num
     except csv.Error as error:
-        raise InputError(f"{path}, row {reader.line_num}: {error}. Look for an unclosed quote.") from error
+        raise InputError(f"{path}, row {first + 1}: {error}. Look for an unclosed quote.") from error
+
+
+def _runs_on(lines: list[str], row: list[str], delimiter: str) -> bool:
+    """Whether a cell of several lines is an accident: its quote is closed by a stray one, or never."""
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    whole_rows = all(line.count(delimiter) >= len(row) - 1 for line in lines if line.strip())
+    return whole_rows and sum(line.count(delimiter) for line in lines[1:]) > 1 and len(row) > 1
 
 
 def _sheets(path: Path) -> dict[str, Rows]:

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cropaudit import tables
-from cropaudit.errors import InputError
+from cropaudit.errors import InputError, StopRun
 from cropaudit.tables import read_table, write_csv
 
 CLEAN = "top_face,share\nJosé,0.5\nZoë,0.25\n"
+ERRORS = ("#REF!", "#DIV/0!", "#NAME?", "#¡VALOR!", "#BEZUG!", "Err:502", "#####")
 
 
 def read(tmp_path, content):
@@ -28,6 +29,8 @@ def read(tmp_path, content):
         CLEAN.replace("\n", "\r"),
         "sep=;\nTop Face;SHARE\nJosé;0,5\nZoë;0,25\n",
         'My audit, 2026\n\n , top-face , share,\n,, ,\n, "José" ,50%,\n\n,Zoe\u0308\xa0,.25\n,,,\n',
+        'top_face,share,note\nJosé,0.5,"two, or\nthree ""lines"""\nZoë,0.25,"Big" Jim',
+        "top_face,share\nJosé,\uff10\uff0e\uff15\nZoë,0.25",
         "top_face,share\nJosé,0.5\ntop_face,share\nZoë,2.5e-1",
     ],
 )
@@ -63,6 +66,17 @@ def test_a_workbook_is_read_whatever_its_name_and_sheet(tmp_path):
         ("top_face,share\na,half\n", "row 2, column share: Found 'half'"),
         ("top_face,share\na,inf\n", "row 2, column share"),
         ('top_face,share\n"a,1\nb,2\nc,3\n', "row 2.*quote"),
+        ('top_face,share,note\na,1,\nb,2,"blurry\nc,3,\n', "row 3, column 3: a quote"),
+        ('top_face,share,note\na,1,"blurry\nb,2,\nc,3,"dark\nd,4,\n', "row 2, column 3: a quote"),
+        ('top_face,share,note\na,1,"\nb,2,"\nc,3,\n', "row 2, column 3: a quote"),
+        ('top_face,share,note\na,1,"blurry\nb,2,"fine"\n', "row 2, column 3: a quote"),
+        ('top_face,share,"note\na,1,\n', "row 1, column 3: a quote"),
+        ('top_face,share\na,"1', "row 2, column 2: a quote"),
+        pytest.param('top_face,share\na,"1\n' + "b,2\n" * 40_000, "row 2.*quote", id="long"),
+        *(
+            (f"top_face,share\na,1\nb,{cell}", "row 3, column share: .* spreadsheet's error")
+            for cell in ERRORS
+        ),
         (b"\xd0\xcf\x11\xe0old", "Save it as xlsx"),
         (b"top_face,share\na\0,1\n", "damaged, or is not text"),
         (b"PK\x03\x04broken", "not a readable xlsx"),
@@ -76,6 +90,17 @@ def test_what_is_unclear_is_refused_with_its_place(tmp_path, content, message):
 def test_choices_suggest_the_nearest(tmp_path):
     with pytest.raises(InputError, match=r"row 3, column top_face: .*Did you mean 'bottom'"):
         read(tmp_path, "top_face,share\nTOP,1\nbotom,1\n").choices("top_face", {"top": 0, "bottom": 1})
+
+
+def test_a_table_that_is_open_in_excel_is_named_and_left_whole(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    (path := tmp_path / "t.csv").write_text("before")
+    monkeypatch.setattr(type(path), "replace", refuse)
+    with pytest.raises(StopRun, match=r"t\.csv.*open in Excel"):
+        write_csv(path, pd.DataFrame({"a": [1]}))
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
 
 
 def test_size_limits(tmp_path, monkeypatch):

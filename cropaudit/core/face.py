@@ -1,5 +1,6 @@
 """A face and a set of faces, as values."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,6 +87,12 @@ class FaceSet:
 def gender_name(given: str) -> str:
     """One spelling for a gender that someone stated. Any other word is kept, in lower case."""
     return GENDER_WORDS.get(given.casefold(), given.casefold())
+
+
+def stated_gender(given: str) -> str:
+    """As `gender_name`, for the fuller words of a published table: a "cis man" or "trans man" is a man."""
+    word = re.sub(r"^(cis|trans)(gender)?[ _-]*(?=(wo)?man$|(fe)?male$)", "", given.casefold().rstrip("."))
+    return gender_name(word)
 
 
 def one_spelling(identities: Iterable[str]) -> list[str]:

@@ -15,8 +15,9 @@ from cropaudit.errors import InputError, StopRun, require
 from cropaudit.machine import torch_device
 
 DEFAULT_MODEL = "Tongyi-MAI/Z-Image-Turbo"
-_DISTILLED = {DEFAULT_MODEL: (9, 0.0), "black-forest-labs/FLUX.1-schnell": (4, 0.0)}
-"""The steps and guidance of models for which their pipeline's defaults are wrong."""
+_DISTILLED = {DEFAULT_MODEL: (8, 0.0), "black-forest-labs/FLUX.1-schnell": (4, 0.0)}
+"""The steps and guidance of models for which their pipeline's defaults are wrong. The nine steps on Z-Image's
+card were eight in effect, until diffusers dropped a last step that did nothing."""
 _INDEX = "model_index.json"
 _SAMPLED_BYTES = 1 << 20
 _ROOM_FOR_WORK = 1.25
@@ -103,9 +104,9 @@ class Diffusion:
     @cached_property
     def _pipeline(self) -> Any:
         torch, (source, revision) = self._torch, self._where
-        dtype = torch.float32 if self.device == "cpu" else torch.bfloat16
-        if self.device == "cuda" and not torch.cuda.is_bf16_supported():
-            dtype = torch.float16
+        # Never float16: it overflows in models trained at bfloat16, and the pictures come out black.
+        halved = torch.cuda.is_bf16_supported() if self.device == "cuda" else self.device != "cpu"
+        dtype = torch.bfloat16 if halved else torch.float32
         progress.notice(f"Loading {self.origin.model} (licence: {self.origin.licence}) on {self.device}")
         if not progress.shown():
             self._diffusers.utils.logging.disable_progress_bar()
@@ -113,10 +114,12 @@ class Diffusion:
             pipeline = self._diffusers.DiffusionPipeline.from_pretrained(
                 source, revision=revision, dtype=dtype, local_files_only=assets.offline()
             )
-        except (OSError, ValueError, AttributeError, ImportError, KeyError, TypeError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # The hub's HTTP and transfer libraries each raise their own.
             raise InputError(
-                f"Cannot load {source}: {_first_line(error)}. Check that the model is complete, "
-                "and that diffusers and transformers are new enough for it."
+                f"Cannot load {source}: {_first_line(error)}. If its download broke off, run the same "
+                "command to go on. Otherwise check that diffusers and transformers are new enough for it."
             ) from error
         if "prompt" not in inspect.signature(pipeline.__call__).parameters:
             raise InputError(
@@ -138,7 +141,7 @@ def _on_hub(model: str, revision: str | None) -> tuple[str, Path | None]:
 
     try:
         index = Path(hf_hub_download(model, _INDEX, revision=revision, local_files_only=assets.offline()))
-    except (OSError, ValueError) as error:
+    except Exception as error:
         why = "CROPAUDIT_OFFLINE forbids downloading it" if assets.offline() else _first_line(error)
         raise InputError(
             f"The model {model} is not a folder, and could not be had from the Hugging Face hub: {why}. "
@@ -149,7 +152,7 @@ def _on_hub(model: str, revision: str | None) -> tuple[str, Path | None]:
         return commit, Path(
             hf_hub_download(model, "README.md", revision=commit, local_files_only=assets.offline())
         )
-    except OSError:
+    except Exception:
         return commit, None
 
 

@@ -114,12 +114,12 @@ def generate_faces(
     return Generated(built, tally.pictures, _shortfall(tally, limit) if quota.short else None)
 
 
-def recorded_revision(out: Path, model: str | None) -> str | None:
-    """The hub commit that a set was begun with, so that a model updated since cannot change it halfway."""
+def begun_with(out: Path, model: str | None) -> dict[str, Any]:
+    """A set's recorded settings, so that a newer model or default cannot change it halfway."""
     if not (out / RECORD_FILE).is_file() or Path(model := model or DEFAULT_MODEL).expanduser().is_dir():
-        return None
+        return {}
     record = read_json(out / RECORD_FILE, FORMAT)
-    return record.get("revision") if record.get("model") == model else None
+    return record if record.get("model") == model else {}
 
 
 def _check_settings(journal: Journal, settings: dict[str, Any]) -> None:

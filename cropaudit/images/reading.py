@@ -88,9 +88,9 @@ def _decode(file: BinaryIO, name: object) -> Original:
     file.seek(0)
     data = file.read()
     if kind == "HEIF":
-        import pi_heif
+        import pillow_heif
 
-        pi_heif.register_heif_opener()
+        pillow_heif.register_heif_opener()
     cut_short = UnreadableImage(name, "the file is truncated", "Copy or download it again.")
     try:
         if _container_cut_short(kind, data):

@@ -1,6 +1,6 @@
 """Anyone's table of trials, read into the studies that the statistics take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cropaudit import progress
-from cropaudit.core.face import CATEGORIES, gender_name
+from cropaudit.columns import PERSON, meanings, parse_choices, used_text
+from cropaudit.core.face import CATEGORIES, stated_gender
 from cropaudit.core.fate import Outcome
 from cropaudit.core.group import Contrast, Group, may_overlap
 from cropaudit.core.trial import EMPTY, Kind
@@ -17,33 +18,55 @@ from cropaudit.errors import InputError, unknown
 from cropaudit.phrases import count
 from cropaudit.runs.imported_groups import Order, group_name
 from cropaudit.stats.study import UNNAMED, Study
-from cropaudit.tables import MISSING, Table, read_table
+from cropaudit.tables import MISSING, UNSTATED, Table, read_table
 
 COLUMNS = ("top_face", "bottom_face", "top_group", "bottom_group", "kept")
 MAX_GROUPS, MAX_CROPPERS = 40, 200
 _SLOTS = ("top", "bottom")
+_OF_A_SLOT = {"face": (), "group": (), "identity": (PERSON,), "gender": ("sex",)}
+_CROPPER = "(cropper|platform|service|site|app|algorithm|tool|system|provider|engine)(_?(id|name))?"
+_SPELLINGS = {
+    **{
+        f"{slot}_{field}": [f"{slot}_?({usual})|({usual})_?{slot}" for usual in others]
+        for field, others in _OF_A_SLOT.items()
+        for slot in _SLOTS
+    },
+    "kept": [],
+    "cropper": [f"{_CROPPER}|(crop(ping)?_)?(model|method)(_name)?"],
+    "error": [],
+}
 _OUTCOMES = {outcome.name.lower(): int(outcome) for outcome in Outcome if outcome != Outcome.PENDING}
 
 
 @dataclass(frozen=True)
 class _Rows:
     table: Table
+    columns: Mapping[str, str]
+    """The table's own header for each of our names."""
     trials: pd.DataFrame
     """`cropper`, `kept` and `error`, under the table's row numbers."""
     sides: pd.DataFrame
     """Two rows for each trial, top first: `row`, `slot`, `face`, `group`, `identity` and `gender`."""
 
+    def error(self, row: object, name: str, problem: str) -> InputError:
+        return self.table.error(row, self.columns.get(name, name), problem)
+
 
 def read_studies(
-    path: Path, margin: float = 0.1, order: Sequence[str] | None = None, controls: Path | None = None
+    path: Path,
+    margin: float = 0.1,
+    order: Sequence[str] | None = None,
+    controls: Path | None = None,
+    columns: Sequence[str] = (),
 ) -> list[Study]:
     """One study for each cropper. `order` names the groups from the lightest; an empty one means no order."""
     if not 0 < margin < 0.5:
         raise InputError(
             f"The margin must lie between 0 and 0.5, such as 0.1 for 40% to 60%, not {margin:g}."
         )
-    paired = _read(path, lone=False)
-    checks = _read(controls, lone=True) if controls else None
+    chosen = _chosen(columns)
+    paired = _read(path, chosen, lone=False)
+    checks = _read(controls, chosen, lone=True) if controls else None
     groups = paired.sides["group"].unique().tolist()
     _limit(paired.table, "top_group and bottom_group name", len(groups), "groups", MAX_GROUPS)
     croppers = paired.trials["cropper"].unique().tolist()
@@ -58,6 +81,15 @@ def read_studies(
             "pooled test. If they do, list them from the lightest with --order."
         )
     return studies
+
+
+def _chosen(columns: Sequence[str]) -> dict[str, str]:
+    """`identity=who` is short for `top_identity=top_who` and `bottom_identity=bottom_who`."""
+    chosen = parse_choices(columns, [*_SPELLINGS, *_OF_A_SLOT])
+    for field in _OF_A_SLOT.keys() & chosen.keys():
+        header = chosen.pop(field)
+        chosen = {f"{slot}_{field}": header and f"{slot}_{header}" for slot in _SLOTS} | chosen
+    return chosen
 
 
 def _limit(table: Table, subject: str, found: int, things: str, most: int) -> None:
@@ -75,47 +107,74 @@ def _one_spelling(names: "pd.Series[str]") -> "pd.Series[str]":
     return names.map(spelling)
 
 
-def _no_value(values: "pd.Series[str]") -> list[str]:
-    return [value for value in values.unique() if value.casefold() in MISSING]
+def _among(values: "pd.Series[str]", words: set[str]) -> "pd.Series[bool]":
+    return values.isin([value for value in values.unique() if value.casefold() in words])
 
 
-def _read(path: Path, lone: bool) -> _Rows:
+def _columns(path: Path, chosen: Mapping[str, str], lone: bool) -> tuple[Table, dict[str, str]]:
+    needed = [chosen.get(name) or name for name in COLUMNS if not (lone and name.endswith("group"))]
+    table = read_table(path, needed, fix="If it has another name, add --column NAME=HEADER.")
+    # A table of controls need not have every column of the trials'.
+    chosen = {name: header for name, header in chosen.items() if header in table or not (lone and header)}
+    columns = meanings(table, _SPELLINGS, {name: name for name in COLUMNS if name in needed} | chosen)
+    told = [used_text(table, columns)]
+    if unused := [column for column in table.cells.columns if column not in columns.values()]:
+        told.append(f"Not used: {', '.join(unused)}.")
+    if unused and "cropper" not in columns:
+        told.append(
+            "All rows count as one cropper; if a column tells several apart, add --column cropper=HEADER."
+        )
+    if flags := [f"--column {slot}_identity=HEADER" for slot in _SLOTS if f"{slot}_identity" not in columns]:
+        told.append(
+            f"Each face counts as a different person; if a column names people, add {' '.join(flags)}."
+        )
+    progress.notice(" ".join(told))
+    return table, columns
+
+
+def _read(path: Path, chosen: Mapping[str, str], lone: bool) -> _Rows:
     """With `lone`, as for controls, a slot may be empty."""
-    table = read_table(path, [name for name in COLUMNS if not (lone and name.endswith("group"))])
+    table, columns = _columns(path, chosen, lone)
+
+    def words(name: str, required: bool = False) -> "pd.Series[str]":
+        return table.words(columns.get(name, ""), required)
 
     def both(field: str, required: bool = False) -> "pd.Series[str]":
-        columns = [table.text(f"{slot}_{field}", required).to_numpy(object) for slot in _SLOTS]
-        return pd.Series(np.column_stack(columns).ravel(), dtype=object)
+        slots = [words(f"{slot}_{field}", required).to_numpy(object) for slot in _SLOTS]
+        return pd.Series(np.column_stack(slots).ravel(), dtype=object)
 
-    def stated(field: str) -> "pd.Series[str]":
+    def stated(field: str, unstated: set[str]) -> "pd.Series[str]":
         """Or else everyone whose identity is "n/a" would be one person."""
-        values = both(field)
-        return values.mask(values.isin(_no_value(values)), "")
+        return (values := both(field)).mask(_among(values, unstated), "")
 
-    for column in () if lone else ("top_group", "bottom_group"):
-        if len(unstated := (values := table.text(column, required=True))[values.isin(_no_value(values))]):
+    for name in () if lone else ("top_group", "bottom_group"):
+        if len(unstated := (values := words(name, required=True))[_among(values, MISSING)]):
             problem = f"{unstated.iloc[0]!r} reads as no value. Fill in the group, or give it another name."
-            raise table.error(unstated.index[0], column, problem)
-    groups, genders = stated("group"), stated("gender")
+            raise table.error(unstated.index[0], columns[name], problem)
+    groups, genders = stated("group", MISSING), stated("gender", UNSTATED)
     sides = pd.DataFrame(
         {
             "row": table.cells.index.repeat(2),
             "slot": np.tile(_SLOTS, len(table.cells)),
             "face": both("face", not lone),
             "group": _one_spelling(groups.map({name: group_name(name) for name in groups.unique()})),
-            "identity": stated("identity"),
-            "gender": genders.map({name: gender_name(name) for name in genders.unique()}),
+            "identity": stated("identity", UNSTATED),
+            "gender": genders.map({name: stated_gender(name) for name in genders.unique()}),
         }
     )
-    if (nobody := (table.text("top_face") == "") & (table.text("bottom_face") == "")).any():
-        raise table.error(
-            nobody.idxmax(), "top_face", "Both slots are empty. Name a face, or delete the row."
-        )
-    kept = table.choices("kept", _OUTCOMES).astype(np.int8)
-    named = bool((table.text("cropper") != "").any())
-    cropper = _one_spelling(table.text("cropper", required=True)) if named else UNNAMED
-    error = table.text("error").where((table.text("error") != "") & (kept == Outcome.FAILED))
-    return _Rows(table, pd.DataFrame({"cropper": cropper, "kept": kept, "error": error}), sides)
+    if (nobody := (words("top_face") == "") & (words("bottom_face") == "")).any():
+        problem = "Both slots are empty. Name a face, or delete the row."
+        raise table.error(nobody.idxmax(), columns["top_face"], problem)
+    kept = table.choices(columns["kept"], _OUTCOMES).astype(np.int8)
+    cropper = _one_spelling(words("cropper", required=True)) if (words("cropper") != "").any() else UNNAMED
+    # A cropper's message is free text, which may look like a spreadsheet's error.
+    error = table.cells[columns["error"]] if "error" in columns else words("error")
+    trials = {
+        "cropper": cropper,
+        "kept": kept,
+        "error": error.where((error != "") & (kept == Outcome.FAILED)),
+    }
+    return _Rows(table, columns, pd.DataFrame(trials), sides)
 
 
 def _match_croppers(checks: _Rows, croppers: list[str]) -> None:
@@ -123,9 +182,9 @@ def _match_croppers(checks: _Rows, croppers: list[str]) -> None:
         {UNNAMED: croppers[0]} if not croppers[1:] else {}
     )
     names = checks.trials["cropper"].str.casefold().map(known)
-    if len(strange := checks.table.text("cropper")[names.isna()]):
+    if len(strange := checks.table.text(checks.columns.get("cropper", ""))[names.isna()]):
         problem = unknown("cropper", strange.iloc[0], croppers)
-        raise checks.table.error(strange.index[0], "cropper", str(problem))
+        raise checks.error(strange.index[0], "cropper", str(problem))
     checks.trials["cropper"] = names
 
 
@@ -145,7 +204,7 @@ def _faces(paired: _Rows, checks: _Rows | None) -> pd.DataFrame:
         for again in stated[stated.duplicated("number")].to_dict("records"):
             first = firsts.loc[again["number"]]
             if field != "group" or not may_overlap(Group.named(first[field]), Group.named(again[field])):
-                raise sources[again["source"]].table.error(
+                raise sources[again["source"]].error(
                     again["row"],
                     f"{again['slot']}_{field}",
                     f"The face {again['face']!r} has {again[field]!r} here, but {first[field]!r} in row "
@@ -165,9 +224,9 @@ def _study(
     trials = _trials(paired.trials[own], numbers)
     mixed = groups[:, 0] != groups[:, 1]
     if (doubled := mixed & (trials["kind"] == Kind.SELF)).any():
-        raise paired.table.error(doubled.idxmax(), "bottom_face", "One face is in both slots and two groups.")
+        raise paired.error(doubled.idxmax(), "bottom_face", "One face is in both slots and two groups.")
     if not mixed.any():
-        raise paired.table.error(
+        raise paired.error(
             trials.index[0], "bottom_group", f"No trial of {name} has two groups, so nothing can be compared."
         )
     if (alike := ~mixed & (trials["kind"] != Kind.SELF)).any():

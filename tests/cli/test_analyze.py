@@ -66,6 +66,7 @@ def test_fourteen_fourteen_and_two(cli, analyze):
     [
         (("4", "1"), [], True, "1"),
         (("4.0", "2E+00"), [], True, "2"),
+        (("\uff14", "\uff11"), [], True, "1"),
         (("Darker", "LIGHTER"), [], True, "lighter"),
         (("dark", "light"), [], True, "light"),
         (("darker male", "lighter male"), [], True, "lighter male"),
@@ -88,6 +89,41 @@ def test_identities_make_one_person_of_many_pictures(analyze):
     named = [[*row, *(f"{row[2 + side]} {at // 20}" for side in (0, 1))] for at, row in enumerate(rows)]
     (result,) = analyze(save(named, [*HEADER, "top_identity", "bottom_identity"]))
     assert (result["verdict"], result["overall"]["identities"]) == ("inconclusive", 8)
+
+
+@pytest.mark.parametrize(
+    ("header", "flags"),
+    [
+        (["top_subject", "Bottom Subject"], []),
+        (["person_id_top", "person_id_bottom"], []),
+        (["top_who", "bottom_who"], ["--column", "identity=who"]),
+        (["upper", "lower"], ["--column", "top_identity=Upper", "--column", "bottom_identity=lower"]),
+    ],
+)
+def test_people_are_known_by_their_usual_names_or_a_flag(analyze, header, flags):
+    rows = [
+        [*row, *(f"{row[2 + side]} {at // 30}" for side in (0, 1))]
+        for at, row in enumerate(both_orderings(30, 0))
+    ]
+    (result,) = analyze(save(rows, [*HEADER, *header]), *flags)
+    assert (result["verdict"], result["overall"]["identities"]) == ("inconclusive", 4)
+
+
+def test_two_platforms_are_not_pooled_and_no_column_goes_unmentioned(cli, analyze):
+    rows = [[*row, "one", "v1"] for row in both_orderings(40, 5)]
+    rows += [[*row, "two", "v1"] for row in both_orderings(5, 40)]
+    found = analyze(save(rows, [*HEADER, "Platform", "build"]))
+    assert [(each["cropper"], each["verdict"]) for each in found] == [("one", "biased"), ("two", "biased")]
+    assert "platform as cropper. Not used: build." in cli("analyze", "trials.csv").err
+
+    refused = cli("analyze", save(rows, [*HEADER, "platform", "model"]))
+    assert (refused.status, "--column cropper=platform or --column cropper=model" in refused.err) == (2, True)
+    assert analyze("trials.csv", "--column", "cropper=platform") == found
+
+    save(rows, [*HEADER[:4], "winner", "where", "kept"])
+    said = cli("analyze", "trials.csv", "--column", "kept=winner").err
+    assert all(words in said for words in ("Not used: where, kept.", "--column cropper=HEADER"))
+    assert analyze("trials.csv", "--column", "kept=winner", "--column", "cropper=where") == found
 
 
 def test_an_identity_or_gender_marked_as_missing_is_not_a_name(analyze):
@@ -152,6 +188,10 @@ def test_a_table_reads_alike_however_it_was_saved(analyze):
         (["x", "y", "", "darker", "top"], [], "row 6, column top_group: The cell is empty"),
         (["x", "lighter-é1", "lighter", "darker", "top"], [], "row 6, column bottom_group: The face"),
         (["x", "x", "1", "lighter", "top"], [], "row 6, column bottom_face: One face is in both slots"),
+        (["x", "y", "#REF!", "darker", "top"], [], "row 6, column top_group: #REF! is a spreadsheet's error"),
+        ([], ["--column", "cropper=site"], "'site'"),
+        ([], ["--column", "croper=kept"], "NAME=HEADER"),
+        ([], ["--column", "croper=site"], "Did you mean 'cropper'?"),
         ([], ["--order", "lighter"], "--order leaves out darker"),
         ([], ["--order", "lighter,darkr"], "Did you mean 'darker'?"),
         ([], ["--order", "lighter,Lighter"], "twice"),

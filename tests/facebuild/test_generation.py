@@ -6,6 +6,7 @@ import shutil
 import string
 from pathlib import Path
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ from cropaudit.core.geometry import Size
 from cropaudit.errors import InputError, StopRun
 from cropaudit.facebuild import prompts
 from cropaudit.facebuild.diffusion import Diffusion, Origin
-from cropaudit.facebuild.generation import generate_faces, recorded_revision
+from cropaudit.facebuild.generation import begun_with, generate_faces
 from cropaudit.facebuild.quota import Quota
 from cropaudit.faces.set_files import load_faces, save_faces
 
@@ -64,7 +65,7 @@ def test_the_quota_is_filled_and_recorded(studio):
         ]
     assert faces.info.kind == "generated"
     assert json.loads(Path("set/generation.json").read_text())["pictures"] == len(painter.calls)
-    assert (recorded_revision(OUT, "studio"), recorded_revision(OUT, "another")) == ("r1", None)
+    assert (begun_with(OUT, "studio")["revision"], begun_with(OUT, "another")) == ("r1", {})
 
 
 def test_a_picture_counts_as_measured_and_not_as_asked(studio):
@@ -223,3 +224,16 @@ def test_the_command_stops_when_a_model_paints_no_faces(tiny_model, assets, cli)
     for wrong, message in [(("--categories", "12"), "1 to 4"), (("--model", "."), "no model_index.json")]:
         done = cli(*command, *wrong)
         assert (done.status, message in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("stage", ["index", "weights"])
+def test_a_download_that_breaks_off_is_an_error_with_a_fix(cli, assets, monkeypatch, stage):
+    def broken(*_, **__):
+        raise httpx.ReadError("connection reset")
+
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", broken if stage == "index" else lambda *_, **__: "c/i"
+    )
+    monkeypatch.setattr("diffusers.DiffusionPipeline.from_pretrained", broken)
+    done = cli("faces", "generate", "--out", "set", "--device", "cpu")
+    assert (done.status, "Tongyi-MAI" in done.err, "Traceback" in done.err) == (2, True, False)

@@ -164,6 +164,6 @@ def test_reading_a_jpeg_imports_nothing_heavy():
     code = (
         "import sys, pathlib; from cropaudit.images.reading import load_image;"
         "load_image(pathlib.Path('a.jpg'));"
-        "print({'cv2', 'numpy', 'pandas', 'pi_heif'} & set(sys.modules))"
+        "print({'cv2', 'numpy', 'pandas', 'pillow_heif'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

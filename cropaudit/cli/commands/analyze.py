@@ -27,13 +27,21 @@ def analyze(
         Path | None,
         typer.Option(metavar="TABLE", help="Trials of lone faces, such as a run's controls.csv."),
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=HEADER",
+            help="Which column is cropper, kept, top_identity and so on; repeat for more. identity=who "
+            "names top_who and bottom_who.",
+        ),
+    ] = None,
     as_json: flag.Json = False,
 ) -> None:
     """Test results gathered elsewhere.
 
     The table needs the columns top_face, bottom_face, top_group, bottom_group and kept (top, bottom,
     both, neither or failed). It may also have cropper, top_identity, bottom_identity, top_gender and
-    bottom_gender. With no identities, each face counts as a different person.
+    bottom_gender, or their usual other names. With no identities, each face counts as a different person.
     """
     from cropaudit.files import write_json, write_text
     from cropaudit.report.findings import findings_for
@@ -44,7 +52,7 @@ def analyze(
     if out and (out / "run.json").exists():
         raise InputError(f"{out} holds a run, whose report would be lost. Use another --out.")
     names = None if order is None else [] if order.strip().lower() == "none" else order.split(",")
-    findings = findings_for(read_studies(trials, given.get("margin", 0.1), names, controls))
+    findings = findings_for(read_studies(trials, given.get("margin", 0.1), names, controls, column or ()))
     if out:
         from cropaudit.report.run_page import table_report
 

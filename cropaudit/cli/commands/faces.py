@@ -176,7 +176,7 @@ def generate(
     3 if the quota cannot be met. Needs the `generate` extra.
     """
     from cropaudit.facebuild.diffusion import Diffusion
-    from cropaudit.facebuild.generation import generate_faces, recorded_revision
+    from cropaudit.facebuild.generation import begun_with, generate_faces
     from cropaudit.facebuild.prompts import TEMPLATE
 
     wanted = [part.strip() for part in categories.split(",")]
@@ -184,7 +184,8 @@ def generate(
         raise InputError(f"--categories takes numbers from 1 to 4, such as 1,4, not {categories!r}.")
     shape, out = Size.parse(size) if size else None, out.expanduser()
     with _resumable(out), chatter_to_stderr():
-        revision = revision or recorded_revision(out, model)
+        earlier = begun_with(out, model)
+        revision, steps = revision or earlier.get("revision"), steps or earlier.get("steps")
         made = generate_faces(
             Diffusion(model, revision, licence, steps, guidance, shape, device.value),
             out,
