@@ -12,6 +12,7 @@ from PIL import Image
 
 from cropaudit import __version__
 from cropaudit.phrases import count, p_value, percent
+from cropaudit.report.chart import grouped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +39,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(percent=percent, p_value=p_value, count=count)
-    environment.globals["version"] = __version__
+    environment.globals.update(version=__version__, grouped=grouped)
     return environment
 
 
