@@ -1,6 +1,9 @@
 """The one way that SQLite is opened. A database's format is the number of migrations that it has had."""
 
+import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,18 +18,41 @@ _WAIT_SECONDS = 60
 
 
 @contextmanager
-def connect(path: Path | None) -> Iterator[Connection]:
+def connect(path: Path | None, immutable: bool = False) -> Iterator[Connection]:
     """A database as it is, or with no path one in memory."""
-    with closing(sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS)) as db:
+    where = f"{path.absolute().as_uri()}?immutable=1" if path and immutable else path or ":memory:"
+    with closing(sqlite3.connect(where, timeout=_WAIT_SECONDS, uri=immutable)) as db:
         # What is deleted may be a face or a person's answers, and must not linger in free pages.
         db.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;")
         yield db
 
 
 @contextmanager
+def reading(path: Path) -> Iterator[Connection]:
+    """Even to read, SQLite makes files beside a database, which a read-only folder does not allow."""
+    logs = [log for end in ("-wal", "-journal") if (log := path.with_name(path.name + end)).exists()]
+    if writable(path) and writable(path.parent):
+        with connect(path) as db:
+            yield db
+    elif not logs:
+        with connect(path, immutable=True) as db:
+            yield db
+    else:  # A writer is at work or was killed, and its latest rows are in the log.
+        with tempfile.TemporaryDirectory(prefix="cropaudit-") as scratch:
+            for file in (path, *logs):
+                shutil.copyfile(file, Path(scratch, file.name))
+            with connect(Path(scratch, path.name)) as db:
+                yield db
+
+
+def writable(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+
+
+@contextmanager
 def open_database(path: Path, migrations: Migrations, write: bool = True) -> Iterator[Connection]:
     """In the current format. Only a writer changes the file; a reader migrates a copy in memory."""
-    with connect(path) as db:
+    with (connect if write else reading)(path) as db:
         if _format(db, path, migrations) == len(migrations):
             yield db
         elif write:

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Literal
 
 from cropaudit.core.face import FaceSet
-from cropaudit.database import open_database
+from cropaudit.database import open_database, reading
 from cropaudit.errors import InputError, unknown
 
 FILE_NAME = "answers.db"
 MAX_PEOPLE = 10_000
 _APPLICATION = int.from_bytes(b"tone")
-# AUTOINCREMENT keeps the number of a removed person, or of an undone task, from being used again.
+# AUTOINCREMENT keeps the number of a removed person, or of a released task, from being used again.
 _MIGRATIONS = (
     f"""CREATE TABLE people (
         id INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT NOT NULL UNIQUE,
@@ -33,6 +33,10 @@ _MIGRATIONS = (
         changed REAL NOT NULL, lower REAL, upper REAL, same INTEGER, UNIQUE (person, question)
     );
     PRAGMA application_id = {_APPLICATION}""",
+    # Undo used to open a task again, which hid its answer.
+    """ALTER TABLE people ADD COLUMN revisiting INTEGER;
+    CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT);
+    UPDATE tasks SET state = 'answered' WHERE state = 'open' AND coalesce(lower, same) IS NOT NULL""",
 )
 
 Stage = Literal["consent", "practice-1", "practice-2", "about", "work", "survey", "done"]
@@ -56,6 +60,8 @@ class Person:
     group: str
     confidence: int | None
     comfort: int | None
+    revisiting: int | None = None
+    """The finished task that Undo has gone back to."""
 
     @property
     def name(self) -> str:
@@ -114,6 +120,14 @@ class Records:
             self._run("INSERT INTO people (token) VALUES (?)", (secrets.token_hex(16),))
         return self.people()[before:]
 
+    def address(self) -> str | None:
+        """What links began with when the page was last served."""
+        row = self._run("SELECT value FROM facts WHERE key = 'address'").fetchone()
+        return row[0] if row else None
+
+    def serve_at(self, address: str) -> None:
+        self._run("REPLACE INTO facts VALUES ('address', ?)", (address,))
+
     def tasks(self, person: Person | None = None) -> list[Task]:
         where, values = ("WHERE person = ?", [person.id]) if person else ("", [])
         return [Task(*row) for row in self._run(f"SELECT * FROM tasks {where} ORDER BY id", values)]
@@ -153,25 +167,34 @@ class Store:
             raise InputError(
                 f"There are no answers at {path}. Collect some with: cropaudit tone annotate SET"
             )
-        with self._transaction() as connection:
-            if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+        with self._usable(), reading(self.path) as connection:
+            if (
+                path.stat().st_size
+                and connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION
+            ):
                 raise InputError(f"{path} does not hold answers from `tone annotate`. Check the path.")
+        with self.records(write=create):
+            pass
 
     @contextmanager
-    def records(self) -> Iterator[Records]:
+    def records(self, write: bool = True) -> Iterator[Records]:
         """Everything done in the block is on disk when it ends, or none of it is."""
-        with self._transaction() as connection:
+        with (
+            self._usable(),
+            self._turn,
+            open_database(self.path, _MIGRATIONS, write) as connection,
+            connection,
+        ):
+            connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield Records(connection)
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def _usable(self) -> Iterator[None]:
         try:
             if not self.path.is_file():
                 raise sqlite3.OperationalError("the file has gone")
-            with self._turn, open_database(self.path, _MIGRATIONS) as connection, connection:
-                connection.execute("PRAGMA foreign_keys = ON")
-                connection.execute("BEGIN IMMEDIATE")
-                yield connection
+            yield
         except sqlite3.DatabaseError as error:
             raise InputError(
                 f"Cannot use {self.path}: {error}. Check the file, its permissions and the disk."

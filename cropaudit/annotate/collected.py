@@ -78,7 +78,7 @@ def _from_table(path: Path, faces: FaceSet | None) -> Collected:
 
 
 def _from_page(store: Store, faces: FaceSet | None) -> Collected:
-    with store.records() as records:
+    with store.records(write=False) as records:
         people = {person.id: person for person in records.people()}
         answered = [task for task in records.tasks() if task.state == "answered"]
     pictures = {(face.id, face.sha256) for face in faces.faces} if faces else None
@@ -109,7 +109,7 @@ def _from_page(store: Store, faces: FaceSet | None) -> Collected:
 
 def roster(store: Store, address: str) -> pd.DataFrame:
     """Each person's progress and link, without what they said about themselves."""
-    with store.records() as records:
+    with store.records(write=False) as records:
         people, tasks = records.people(), Counter((task.person, task.state) for task in records.tasks())
     return pd.DataFrame(
         {

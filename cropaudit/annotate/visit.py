@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from cropaudit.annotate.answers_db import Person, Records, Task
+from cropaudit.annotate.current_set import CurrentSet
 from cropaudit.annotate.practice import Exercise, exercises
 from cropaudit.annotate.questions import Question, group_name
 from cropaudit.annotate.queue import Queue, Rules, next_condition
@@ -31,10 +32,8 @@ class Visit:
     An action that does not fit the person's stage does nothing: it comes from a second click or an old tab.
     """
 
-    def __init__(
-        self, records: Records, person: Person, questions: dict[str, Question], rules: Rules, now: float
-    ) -> None:
-        self._records, self._questions, self._rules, self._now = records, questions, rules, now
+    def __init__(self, records: Records, person: Person, faces: CurrentSet, rules: Rules, now: float) -> None:
+        self._records, self._set, self._rules, self._now = records, faces, rules, now
         self.person = person
 
     def _update(self, **changes: Any) -> None:
@@ -44,8 +43,9 @@ class Visit:
     def _queue(self) -> Queue:
         return Queue(self._records.people(), self._records.seats(), self._rules, self._now)
 
-    def _offers(self, queue: Queue, most: int) -> Sequence[Question]:
-        return list(islice(queue.offers(list(self._questions.values()), self.person), max(most, 0)))
+    def _offers(self, queue: Queue, most: int, person: Person | None = None) -> Sequence[Question]:
+        offered = queue.offers(list(self._set.questions.values()), person or self.person)
+        return list(islice((each for each in offered if self._set.question(each.key)), max(most, 0)))
 
     def _open(self) -> Task | None:
         return next((task for task in self._records.tasks(self.person) if task.state == "open"), None)
@@ -59,9 +59,26 @@ class Visit:
         tasks = self._records.tasks(self.person)
         return [task for task in tasks if task.state != "open" and task.sitting == self.person.sitting]
 
-    def task(self, number: int) -> Task | None:
-        tasks = self._records.tasks(self.person)
-        return next((task for task in tasks if task.id == number and task.question in self._questions), None)
+    def _behind(self) -> list[Task]:
+        """What Undo can go back through."""
+        return [task for task in self.finished() if self._set.question(task.question)]
+
+    def last(self) -> Task | None:
+        """Where Undo leads."""
+        here = self.person.revisiting
+        return next((task for task in reversed(self._behind()) if not here or task.id < here), None)
+
+    def asked(self, number: int) -> tuple[Task, Question] | None:
+        for task in self._records.tasks(self.person):
+            if task.id == number and (question := self._set.question(task.question)):
+                return task, question
+        return None
+
+    def needed(self) -> bool:
+        """Whether there would be work after the tutorial. Their group is not known yet, so any may do."""
+        rules, people = replace(self._rules, match_groups=False), self._records.people()
+        person = replace(self.person, image_type=next_condition(people, rules)[2])
+        return bool(self._offers(Queue(people, self._records.seats(), rules, self._now), 1, person))
 
     def consent(self) -> None:
         if self.person.stage == "consent":
@@ -87,17 +104,21 @@ class Visit:
             self._update(stage="work", self_lower=lower, self_upper=upper, group=group_name(group))
 
     def next_task(self) -> tuple[Task, Progress] | None:
-        """The open task, or a new one. With neither, the sitting ends."""
+        """The task that Undo went back to, the open one, or a new one. With none, the sitting ends."""
         if self.person.stage != "work":
             return None
-        queue, done, task = self._queue(), len(self.finished()), self._open()
-        question = self._questions.get(task.question) if task else None
-        # An undone answer stays with its person, though a late answer may have filled the panel since.
-        undone = task is not None and (task.lower, task.same) != (None, None)
-        if task and not (question and (undone or queue.has_room(question, self.person))):
+        queue, finished, task = self._queue(), self.finished(), self._open()
+        done = len(finished)
+        offers = self._offers(queue, self._rules.sitting - done)
+        here = self.person.revisiting
+        if earlier := next((each for each in self._behind() if here and each.id >= here), None):
+            self._update(revisiting=earlier.id)
+            return earlier, Progress(finished.index(earlier), done + len(offers))
+        self._update(revisiting=None)
+        question = self._set.question(task.question) if task else None
+        if task and not (question and queue.has_room(question, self.person)):
             self._records.delete(task)
             task = None
-        offers = self._offers(queue, self._rules.sitting - done)
         if task:
             self._records.save(replace(task, changed=self._now))
         elif offers:
@@ -105,33 +126,34 @@ class Visit:
         else:
             self.finish()
             return None
-        self._update()
         return task, Progress(done, done + max(len(offers), 1))
 
-    def answer(self, number: int, marked: Range | None = None, same: bool | None = None) -> None:
-        """With neither a range nor a yes or no, it is a skip."""
-        task = self.task(number)
-        if task is None:
-            raise Refused("This picture was put back, perhaps in another tab. Reload the page to go on.")
+    def answer(
+        self, number: int, marked: Range | None = None, same: bool | None = None, erase: bool = False
+    ) -> None:
+        """With no range and no yes or no, it is a skip, which keeps an earlier answer unless `erase`."""
+        if not (found := self.asked(number)):
+            raise Refused("This picture was put back, or has left the set. Reload the page to go on.")
+        task, question = found
         skipped = marked is None and same is None
-        if (marked if self._questions[task.question].is_pair else same) is not None:
+        if (marked if question.is_pair else same) is not None:
             raise Refused("That answer does not fit the question. Reload the page to go on.")
-        if not (skipped and task.state == "answered"):
+        if erase or not (skipped and task.state == "answered"):
             lower, upper = marked or (None, None)
             answered = replace(task, state="answered", changed=self._now, lower=lower, upper=upper, same=same)
             self._records.save(replace(answered, state="skipped") if skipped else answered)
+        if self.person.revisiting == number:
+            self._update(revisiting=number + 1)  # `next_task` takes the first from there on.
 
     def undo(self, number: int) -> None:
-        finished = self.finished()
-        if self.person.stage in ("work", "survey") and finished and finished[-1].id == number:
-            self._release()
-            self._records.save(replace(finished[-1], state="open", changed=self._now))
-            self._update(stage="work")
+        """Go back one picture. Its answer stays until another replaces it, or it is erased."""
+        if self.person.stage in ("work", "survey") and (last := self.last()) and last.id == number:
+            self._update(stage="work", revisiting=number)
 
     def finish(self) -> None:
         if self.person.stage == "work":
             self._release()
-            self._update(stage="survey" if self.finished() else "done")
+            self._update(stage="survey" if self.finished() else "done", revisiting=None)
 
     def survey(self, confidence: int | None, comfort: int | None) -> None:
         if self.person.stage == "survey":

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from cropaudit.annotate.answers_db import Store
-from cropaudit.annotate.questions import group_name, questions
+from cropaudit.annotate.current_set import CurrentSet
 from cropaudit.annotate.queue import Rules
 from cropaudit.annotate.slider import slider
 from cropaudit.annotate.views import Views, anchors
@@ -25,6 +25,8 @@ from cropaudit.tone.scales import SCALES
 
 MAX_REQUEST_BYTES = 4096
 MAX_GROUP_LENGTH = 60
+_NARROWEST = 0.005
+"""Half a step of an arrow key. Two marks that are closer come from a double click."""
 _STATIC = Path(__file__).parent / "static"
 _HEADERS = {
     "Content-Security-Policy": (
@@ -43,12 +45,10 @@ class Page:
         self, faces: FaceSet, store: Store, rules: Rules, clock: Callable[[], float] = time.time
     ) -> None:
         self._store, self._rules, self._clock = store, rules, clock
-        self.questions = {question.key: question for question in questions(faces)}
-        self._views, self._credit = Views(faces, faces.faces), faces.info.credit
+        self.set, self._credit = CurrentSet(faces), faces.info.credit
         twins = load_faces("twins")
         self._anchors = anchors(twins)
         self._anchor_views = Views(twins, [face for row in self._anchors.values() for face in row])
-        self._groups = sorted({group_name(face.group) for face in faces.faces} - {""})
 
         self.app = app = flask.Flask(__name__, static_folder=None)
         app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
@@ -68,36 +68,38 @@ class Page:
         """Before routing has its say, so that a stranger gets one answer for every address and method."""
         with self._visit(request.path.lstrip("/").partition("/")[0]):
             pass
+        self.set.refresh()
 
     @contextmanager
     def _visit(self, token: str) -> Iterator[Visit]:
         with self._store.records() as records:
             if (person := records.holder(token)) is None:
                 abort(404, _NO_LINK)
-            yield Visit(records, person, self.questions, self._rules, self._clock())
+            yield Visit(records, person, self.set, self._rules, self._clock())
 
     def _show(self, token: str) -> str:
         with self._visit(token) as visit:
             task, progress = visit.next_task() or (None, None)
-            person, finished = visit.person, visit.finished()
+            person, template = visit.person, visit.person.stage.partition("-")[0]
+            if task and (asked := visit.asked(task.id)):
+                template = "same" if asked[1].is_pair else "tone"
+            elif template == "consent" and not visit.needed():
+                template = "not-needed"
             context = {
                 "person": person,
                 "credit": self._credit,
                 "rules": self._rules,
                 "task": task,
                 "progress": progress,
-                "last": finished[-1] if finished else None,
+                "last": visit.last(),
                 "exercise": visit.exercise(),
                 "slider": slider(SCALES[person.scale], person.order) if person.scale else None,
                 "anchors": self._anchors,
-                "groups": self._groups,
+                "groups": self.set.groups,
                 "max_group_length": MAX_GROUP_LENGTH,
                 "more": person.stage == "done" and visit.more_to_do(),
                 "rest": math.ceil(visit.must_rest() / 60),
             }
-        template = person.stage.partition("-")[0]
-        if task:
-            template = "same" if self.questions[task.question].is_pair else "tone"
         return flask.render_template(f"{template}.html", **context)
 
     def _act(self, token: str) -> Response | str:
@@ -116,8 +118,8 @@ class Page:
                     visit.answer(_task(), _range())
                 case "same" | "different":
                     visit.answer(_task(), same=action == "same")
-                case "skip":
-                    visit.answer(_task())
+                case "skip" | "erase":
+                    visit.answer(_task(), erase=action == "erase")
                 case "undo":
                     visit.undo(_task("last"))
                 case "finish":
@@ -139,11 +141,11 @@ class Page:
     def _picture(self, token: str, number: int, side: int) -> Response:
         """By the number of a task of this person's, because a face's own name may tell its tone."""
         with self._visit(token) as visit:
-            task = visit.task(number)
-        if task is None or side >= len((question := self.questions[task.question]).faces):
+            asked = visit.asked(number)
+        if asked is None or side >= len((question := asked[1]).faces):
             abort(404)
         view = "portrait" if question.is_pair else visit.person.image_type
-        return Response(self._views.jpeg(question.faces[side], view), mimetype="image/jpeg")
+        return Response(self.set.views.jpeg(question.faces[side], view), mimetype="image/jpeg")
 
     def _example(self, token: str, category: int, index: int) -> Response:
         if index >= len(faces := self._anchors.get(category, [])):
@@ -158,6 +160,8 @@ def _range() -> Range:
         lower = upper = math.nan
     if not 0 <= lower <= upper <= 1:
         raise Refused("Mark both ends of the range on the slider.")
+    if upper - lower < _NARROWEST:
+        raise Refused("Both marks are in one place. Move one, so that the range has some width.")
     return lower, upper
 
 

@@ -61,10 +61,11 @@ class Script:
 
     @property
     def asked(self):
-        """The faces of the open task."""
+        """The faces that the page shows."""
         person = self.person
         with self.store.records() as records:
-            task = next((task for task in records.tasks(person) if task.state == "open"), None)
+            tasks = records.tasks(person)
+        task = next((task for task in tasks if task.id == person.revisiting or task.state == "open"), None)
         return task and tuple(name for name, _ in json.loads(task.question))
 
     def around(self, positions):

@@ -1,11 +1,13 @@
 """The real server, in real Chromium. The answers are scripted test data."""
 
 import csv
+import dataclasses
 import io
 import json
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +16,7 @@ import httpx
 import pytest
 
 from cropaudit.annotate.answers_db import Store
-from cropaudit.faces.set_files import load_faces
+from cropaudit.faces.set_files import load_faces, save_faces
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -183,6 +185,90 @@ def test_a_killed_server_and_a_reload_lose_nothing(make_set, serve, browser, scr
     person.page.click("summary")
     person.do("leave")
     assert "erased" in person.page.inner_text("h1")
+
+
+def exported(cli):
+    return {
+        row["image"]: round(float(row["lower"]), 1)
+        for row in csv.DictReader(io.StringIO(cli("tone", "export", "set").out))
+    }
+
+
+@pytest.fixture
+def at_work(make_set, serve, browser, script):
+    """Someone at the first of four faces, each of which needs one answer; and a second link."""
+    make_set({}, {}, {}, {})
+    _, links = serve("--per-face", "1", "--people", "2")
+    (person := Mouse(browser, links[0], script)).begin()
+    yield person, links[1]
+    assert person.errors == []
+
+
+def test_an_answer_stays_until_it_is_replaced_or_erased(at_work, cli):
+    person, _ = at_work
+    for lower in (0.1, 0.2, 0.3):
+        person.do("mark", (lower, 0.8))
+    for _ in range(3):
+        person.do("undo")
+    assert person.page.inner_text("#progress") == "1 of 4"
+    assert exported(cli) == {"f0": 0.1, "f1": 0.2, "f2": 0.3}
+    person.do("mark", (0.4,))
+    person.do("erase")
+    person.do("undo")
+    person.do("finish")
+    assert exported(cli) == {"f0": 0.4, "f2": 0.3}
+
+
+def test_slips_of_the_hand_and_of_the_network_save_nothing(at_work, cli):
+    person, page = at_work[0], at_work[0].page
+    page.dblclick(".track")
+    page.click("button[value=mark]")
+    page.get_by_text("Both marks are in one place").wait_for()
+
+    # Time stands still on the next page, so the second click comes at once however busy this machine is.
+    page.clock.install()
+    page.clock.pause_at(time.time() + 60)
+    page.add_init_script("performance.now = () => 0")
+    skip = page.locator("button[value=skip]").bounding_box()
+    for _ in range(2):
+        page.mouse.click(skip["x"] + 20, skip["y"] + 20)
+        page.locator("#progress", has_text="2 of 4").wait_for()
+        page.wait_for_load_state()
+    assert page.get_attribute("#step", "aria-busy") is None
+    assert person.script.asked == ("f1",)
+    page.clock.resume()
+
+    page.route("**/picture/**", lambda route: route.abort())
+    page.reload()
+    person.mark((0.2, 0.4))
+    page.click("button[value=mark]")
+    page.get_by_text("Not saved: the picture").wait_for()
+    assert exported(cli) == {}
+    page.unroute("**/picture/**")
+    page.get_by_text("Load it again").click()
+    page.locator("#missing").wait_for(state="hidden")
+    person.do("mark")
+    assert exported(cli) == {"f1": 0.2}
+
+
+def test_a_removed_photo_is_not_shown_and_a_latecomer_is_told_at_once(at_work, browser, script, cli):
+    (person, late), faces = at_work, load_faces("set")
+    person.do("mark", (0.2, 0.4))
+    save_faces(dataclasses.replace(faces, faces=faces.faces[1:]))
+    (faces.folder / faces.faces[1].file).unlink()
+    for task in (1, 2):
+        assert person.page.request.get(f"{person.page.url}picture/{task}/0").status == 404
+    person.page.reload()
+    assert person.script.asked == ("f2",)
+    assert person.page.is_disabled("button[value=undo]")
+    for _ in range(2):
+        person.do("mark", (0.2, 0.4))
+
+    invited = json.loads(cli("tone", "invite", "set", "--json").out)["links"]["a003"]
+    assert late in cli("tone", "people", "set").out
+    page = Mouse(browser, invited, script).page
+    assert "nothing more for you" in page.inner_text("main")
+    assert not page.locator("button").count()
 
 
 def test_ten_people_at_once_fill_each_panel_exactly(make_set, serve, script, cli):

@@ -2,14 +2,19 @@ import dataclasses
 import io
 import json
 import re
+import shutil
 import socket
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
+from cropaudit.annotate.collected import collect
 from cropaudit.annotate.views import GREY, anchors
 from cropaudit.faces.set_files import load_faces, save_faces
 
@@ -73,7 +78,8 @@ def test_dark_to_light_mirrors_swatches_and_anchors(make_set, site):
 
 
 @pytest.mark.parametrize(
-    "marked", [(0.6, 0.4), (-0.1, 0.4), (0.2, 1.1), ("nan", "nan"), ("", ""), ("a", "b")]
+    "marked",
+    [(0.6, 0.4), (-0.1, 0.4), (0.2, 1.1), ("nan", "nan"), ("", ""), ("a", "b"), (0.4, 0.4), (0.4, 0.401)],
 )
 def test_a_bad_range_is_refused(make_set, site, marked):
     visitor = site(make_set({})).invite().begin()
@@ -108,6 +114,33 @@ def test_undo_skip_and_progress(make_set, site, cli):
     visitor.post("undo")
     assert visitor.asked == ("f2",)
     assert cli("tone", "export", "set").out.splitlines()[1:] == ["a001,f0,face,fitzpatrick,ld,0.3,0.4"]
+
+
+@given(
+    st.lists(st.sampled_from(["mark", "skip", "undo", "undo", "finish", "no-survey", "resume"]), max_size=14)
+)
+@settings(max_examples=15)
+def test_no_order_of_actions_loses_an_answer(make_set, site, actions):
+    visitor = site(make_set({}, {}, {}), per_face=99).invite().begin()
+    given = {}
+    for step, action in enumerate(["mark", "mark", *actions], 1):
+        if action == "mark" and visitor.asked:
+            given[visitor.asked[0]] = step / 100
+        visitor.post(action, (step / 100, 0.9))
+    saved = collect(visitor.store.path, None).entered.query("annotator == @visitor.person.name")
+    assert dict(zip(saved["image"], saved["lower"], strict=True)) == given
+
+
+def test_an_answer_that_the_release_had_undone_is_back_and_reading_changes_nothing(cli):
+    shutil.copytree(Path(__file__).parents[1] / "stored/faces-1/set", "set")
+    whole = cli("tone", "export", "set").out
+    with closing(sqlite3.connect("set/answers.db")) as db:
+        db.executescript("UPDATE tasks SET state = 'open' WHERE id = 4")
+    before = Path("set/answers.db").read_bytes()
+    assert cli("tone", "export", "set").out == whole
+    assert Path("set/answers.db").read_bytes() == before
+    assert cli("tone", "invite", "set").status == 0
+    assert cli("tone", "export", "set").out == whole
 
 
 def test_an_answer_sent_twice_counts_once(make_set, site, cli):
@@ -206,7 +239,7 @@ def test_files_that_cannot_be_used_are_refused(make_set, site, cli, tmp_path):
         other.executescript("CREATE TABLE trials (x); PRAGMA user_version = 1")
     assert "does not hold answers" in cli("tone", "invite", "set", "--answers", "other.db").err
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 99")
     assert "newer than this cropaudit" in cli("tone", "people", "set").err
 
 

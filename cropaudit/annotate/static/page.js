@@ -2,6 +2,23 @@
 
 const form = document.getElementById("step");
 const message = document.getElementById("message");
+const pictures = [...document.querySelectorAll(".stage img")];
+const DOUBLE_CLICK_MS = 500;
+
+// The second half of a double click would press whatever this page has where the last one had its button.
+setTimeout(() => form.classList.remove("fresh"), DOUBLE_CLICK_MS - performance.now());
+
+const missing = document.getElementById("missing");
+const failed = () => pictures.filter((picture) => picture.complete && !picture.naturalWidth);
+const checkPictures = () => (missing.hidden = !failed().length);
+for (const picture of pictures) picture.onload = picture.onerror = checkPictures;
+if (missing) {
+  checkPictures();
+  missing.querySelector("button").onclick = () => {
+    message.textContent = "";
+    for (const picture of failed()) picture.src = picture.getAttribute("src");
+  };
+}
 
 /** Two marks on a track. Neither exists until the person places it, so that no starting value draws them. */
 class RangeSlider {
@@ -114,6 +131,11 @@ form.addEventListener("keydown", (event) => {
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (form.ariaBusy === "true") return;
+  const judges = ["mark", "same", "different"].includes(event.submitter.value);
+  if (judges && !pictures.every((picture) => picture.complete && picture.naturalWidth)) {
+    message.textContent = "Not saved: the picture has not loaded.";
+    return;
+  }
   form.ariaBusy = "true";
   const body = new URLSearchParams(new FormData(form));
   body.set("action", event.submitter.value);

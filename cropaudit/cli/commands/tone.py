@@ -49,7 +49,10 @@ AnswersFile = Annotated[
         help="Where answers are kept. [default: SET/answers.db; pairs/SET-answers.db for a built-in set]",
     ),
 ]
-Address = Annotated[str, typer.Option("--url", metavar="URL", help="The address that links begin with.")]
+Address = Annotated[
+    str,
+    typer.Option("--url", metavar="URL", help="The address that links begin with. [default: the server's]"),
+]
 KeepReversed = Annotated[
     bool,
     typer.Option("--keep-reversed", help="Count people who clearly reversed the scale in the consensus."),
@@ -108,11 +111,12 @@ def annotate(
     faces, store = _open(name, answers, create=True)
     conditions = _levels(scale), _levels(order), _levels(image_type)
     page = Page(faces, store, Rules(per_face, sitting, rest, *conditions, match_groups, doubtful_only))
-    asked = [question for question in page.questions.values() if question.doubtful or not doubtful_only]
+    asked = [question for question in page.set.questions.values() if question.doubtful or not doubtful_only]
     if not asked:
         raise InputError(f"No face in {faces.info.name} is doubtful. Leave out --doubtful-only.")
     listener = listen(host, port)
     with store.records() as records:
+        records.serve_at(url or listener.address)
         invited = len(records.people())
         records.invite((people or invited or per_face) - invited)
         links = {person.name: person.link(url or listener.address) for person in records.people()}
@@ -148,12 +152,13 @@ def _print_links(links: dict[str, str]) -> None:
 def invite(
     name: FaceSetName,
     number: Annotated[int, typer.Argument(min=1, help="How many new links.")] = 1,
-    url: Address = _ADDRESS,
+    url: Address = "",
     answers: AnswersFile = None,
     as_json: Json = False,
 ) -> None:
     """Make more links. They work at once on a running server."""
     with _open(name, answers, create=True)[1].records() as records:
+        url = url or records.address() or _ADDRESS
         links = {person.name: person.link(url) for person in records.invite(number)}
     if as_json:
         print_json({"format": 1, "url": url, "links": links})
@@ -161,13 +166,13 @@ def invite(
         _print_links(links)
 
 
-def people(
-    name: FaceSetName, url: Address = _ADDRESS, answers: AnswersFile = None, as_json: Json = False
-) -> None:
+def people(name: FaceSetName, url: Address = "", answers: AnswersFile = None, as_json: Json = False) -> None:
     """List each person's progress and link."""
     from cropaudit.annotate.collected import roster
 
-    listed = roster(_open(name, answers)[1], url)
+    with (store := _open(name, answers)[1]).records(write=False) as records:
+        url = url or records.address() or _ADDRESS
+    listed = roster(store, url)
     if as_json:
         print_json({"format": 1, "people": listed.to_dict("records")})
     else:
