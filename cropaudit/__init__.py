@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cropaudit.api import audit, open_run
     from cropaudit.core.geometry import Box, Size
     from cropaudit.croppers.base import Crop, Cropper, CropperInfo, TrialFailed
+    from cropaudit.croppers.face_first import face_first, keep_faces
     from cropaudit.errors import CropauditError, InputError, StopRun
     from cropaudit.platforms.browser import BrowserProbe
     from cropaudit.result import AuditResult
@@ -29,11 +30,14 @@ __all__ = [
     "StopRun",
     "TrialFailed",
     "audit",
+    "face_first",
+    "keep_faces",
     "open_run",
 ]
 _HOMES = {
     "api": ("audit", "open_run"),
     "croppers.base": ("Crop", "Cropper", "CropperInfo", "TrialFailed"),
+    "croppers.face_first": ("face_first", "keep_faces"),
     "platforms.browser": ("BrowserProbe",),
     "errors": ("CropauditError", "InputError", "StopRun"),
     "core.geometry": ("Box", "Size"),

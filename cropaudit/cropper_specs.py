@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from cropaudit.croppers import classic, twitter
+from cropaudit.croppers import classic, face_first, installed, twitter
 from cropaudit.croppers.base import Cropper, CropperInfo
 from cropaudit.croppers.command import CommandCropper
 from cropaudit.croppers.function import CropFunction, as_cropper, import_cropper
+from cropaudit.croppers.process import ProcessCropper
 from cropaudit.croppers.saliency import SaliencyCropper
 from cropaudit.croppers.timm_model import Timm
+from cropaudit.croppers.transformer_models import DETR, DINO, Detr, Dino
 from cropaudit.errors import CropauditError, InputError, unknown
 from cropaudit.platforms import SHIPPED
 
@@ -24,10 +26,21 @@ _CLASSIC: dict[str, Callable[[], Cropper]] = {
     "vips-entropy": lambda: classic.Vips("entropy"),
     "center": classic.Center,
 }
+_NETWORKS: dict[str, Callable[[str], Cropper]] = {"twitter": twitter.Twitter, "detr": Detr, "dino": Dino}
+_INSTALLED = {info.name: info for info in installed.INFOS}
 _FORMS = (
     CropperInfo("timm:MODEL", "Crops where a pretrained image network is most active", "timm", "the model's"),
-    CropperInfo("python:MODULE:FUNCTION", "function(image, (width, height)) returns a box", "yours", "yours"),
-    CropperInfo("command:PROGRAM ...", "Given {image} {width} {height}, prints a box", "yours", "yours"),
+    CropperInfo(
+        "python:MODULE:FUNCTION", "function(image, (width, height)) returns a crop", "yours", "yours"
+    ),
+    CropperInfo(
+        "command:PROGRAM ...",
+        "Given {image} {width} {height}, prints a box or writes {output}",
+        "yours",
+        "yours",
+    ),
+    CropperInfo("process:PROGRAM ...", "Stays alive, and trades a line of JSON a picture", "yours", "yours"),
+    CropperInfo("SPEC+faces", "Any cropper, moved where it would lose or cut a face", "cropaudit", "MIT"),
     CropperInfo("RECIPE.toml", "A site or an image service; see docs/platforms.md", "yours", "yours"),
 )
 
@@ -43,7 +56,8 @@ def catalogue() -> list[CropperInfo]:
         plugins.append(
             CropperInfo(point.name, str(about.get("summary", "")), str(about.get("name", "")), licence)
         )
-    return [twitter.INFO, *(make().info for make in _CLASSIC.values()), *shipped(), *plugins, *_FORMS]
+    built_in = [twitter.INFO, *(make().info for make in _CLASSIC.values()), face_first.INFO, DETR, DINO]
+    return [*built_in, *installed.INFOS, *shipped(), *plugins, *_FORMS]
 
 
 def resolve(
@@ -60,8 +74,14 @@ def resolve(
         return cropper
     spec = str(given).strip()
     kind, _, rest = spec.partition(":")
-    if spec == "twitter":
-        return twitter.Twitter(device)
+    if spec.endswith(face_first.GUARD):
+        return face_first.Guarded(resolve(spec.removesuffix(face_first.GUARD), device, base, checked))
+    if spec in _NETWORKS:
+        return _NETWORKS[spec](device)
+    if spec in _INSTALLED:
+        return installed.installed(_INSTALLED[spec])
+    if spec == face_first.INFO.name:
+        return face_first.FaceFirst()
     if spec in _CLASSIC:
         return _CLASSIC[spec]()
     if kind == "timm":
@@ -70,6 +90,8 @@ def resolve(
         return import_cropper(spec, base or Path.cwd())
     if kind == "command":
         return CommandCropper(spec)
+    if kind == "process":
+        return ProcessCropper(spec)
     if spec in SHIPPED or spec.lower().endswith(".toml"):
         from cropaudit.platforms.loading import load_platform
 
@@ -84,7 +106,7 @@ def _plugin(name: str) -> Cropper:
     points = entry_points(group=ENTRY_POINTS)
     if name not in points.names:
         forms = ", ".join(form.name for form in _FORMS)
-        known = ["twitter", *_CLASSIC, *SHIPPED, *sorted(points.names)]
+        known = [*_NETWORKS, *_CLASSIC, face_first.INFO.name, *_INSTALLED, *SHIPPED, *sorted(points.names)]
         raise unknown("cropper", name, known, f"Or write {forms}")
     try:
         cropper = as_cropper(points[name].load(), name)
@@ -118,9 +140,16 @@ def resolve_all(
             croppers.append(cropper.with_temperature(temperature))
     if temperature is not None and len(croppers) == len(given):
         raise InputError(
-            "A temperature needs a saliency cropper (twitter or timm:MODEL). Add one, or drop it."
+            "A temperature needs a saliency cropper (twitter, dino or timm:MODEL). Add one, or drop it."
         )
     name, times = Counter(cropper.info.name for cropper in croppers).most_common(1)[0]
     if times > 1:
         raise InputError(f"{times} croppers are called {name!r}. List each once, under a name of its own.")
     return croppers
+
+
+def as_begun(croppers: Sequence[Cropper], stored: Sequence[CropperInfo]) -> None:
+    """Where a spec's meaning has changed, give it the one that it had when a stored run began."""
+    for cropper, info in zip(croppers, stored, strict=False):
+        if isinstance(cropper, Timm):
+            cropper.resume_from(info)

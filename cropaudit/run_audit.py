@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cropaudit import progress
-from cropaudit.cropper_specs import CropperLike, resolve_all
+from cropaudit.cropper_specs import CropperLike, as_begun, resolve_all
 from cropaudit.design.audit_file import Audit
 from cropaudit.execution.runner import run_trials
 from cropaudit.faces.pictures import check_posting
@@ -15,7 +15,7 @@ from cropaudit.report.run_page import run_report
 from cropaudit.report.scored_run import Run
 from cropaudit.result import AuditResult
 from cropaudit.runs.folder import default_folder, taken_up
-from cropaudit.runs.record import Record, write_record
+from cropaudit.runs.record import Record, read_record, write_record
 from cropaudit.runs.trial_tables import TABLES, trial_table
 from cropaudit.runs.trials_db import open_store
 from cropaudit.stats.results import summary
@@ -27,6 +27,8 @@ def run_audit(audit: Audit, croppers: Sequence[CropperLike] = (), resume: bool =
     settings, options = audit.settings, audit.options
     faces = load_faces(settings.faces)
     resolved = resolve_all(croppers or settings.croppers, settings.temperature, options.device, audit.base)
+    if options.out and (options.out / "run.json").exists():
+        as_begun(resolved, read_record(options.out).croppers)
     infos = [cropper.info for cropper in resolved]
     if any(info.slow for info in infos):
         check_posting(faces.info, options.allow_posting)

@@ -1,20 +1,24 @@
 """Turn whatever a cropper returned into a box inside the picture, or say why it is nonsense."""
 
 import math
-import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from cropaudit.core.geometry import Box
-from cropaudit.croppers.base import Crop, TrialFailed
+from cropaudit.croppers.base import Crop, TrialFailed, box_shown, quoted
 
 _ROUNDING = 2
 _KEYS = (("left", "top", "width", "height"), ("x", "y", "width", "height"), ("x", "y", "w", "h"))
+FITS_AS_CORNERS = "It would fit as two corners, but a box is left, top, width and height."
 
 
-def checked(answer: Any, image: tuple[int, int]) -> Crop:
+def checked(answer: Any, image: tuple[int, int], picture: Callable[[], Image.Image] | None = None) -> Crop:
+    """`picture` gives what was cropped, for an answer that is itself an image."""
+    if picture and isinstance(answer, Image.Image):
+        answer = box_shown(picture(), answer)
     if _is_sound(answer, image):
         return Crop(answer)
     if isinstance(answer, Mapping) and "box" in answer:
@@ -47,10 +51,17 @@ def _box(given: Any, image: tuple[int, int]) -> Box:
     if isinstance(given, Mapping):
         given = next(([given[key] for key in keys] for keys in _KEYS if set(keys) <= set(given)), given)
     left, top, width, height = sides = _numbers(given, 4, "a box (left, top, width, height)")
-    if min(left, top) < -_ROUNDING or max(left + width - image[0], top + height - image[1]) > _ROUNDING:
+    if min(width, height) > 0 and all(-0.01 <= side <= 1.01 for side in sides):
         raise TrialFailed(
-            f"The box {_shown(sides)} reaches outside the {image[0]}x{image[1]} picture. "
-            "A box is left, top, width and height, not two corners."
+            f"The box {_shown(sides)} looks like shares of the picture, but a box is in pixels. "
+            "Multiply it by the picture's width and height."
+        )
+    if min(left, top) < -_ROUNDING or max(left + width - image[0], top + height - image[1]) > _ROUNDING:
+        corners = -_ROUNDING <= left < width <= image[0] + _ROUNDING
+        corners &= -_ROUNDING <= top < height <= image[1] + _ROUNDING
+        hint = FITS_AS_CORNERS if corners else "If it is from a resized copy, scale it back."
+        raise TrialFailed(
+            f"The box {_shown(sides)} reaches outside the {image[0]}x{image[1]} picture. {hint}"
         )
     x, y = max(round(left), 0), max(round(top), 0)
     box = Box(x, y, min(round(left + width), image[0]) - x, min(round(top + height), image[1]) - y)
@@ -67,7 +78,7 @@ def _numbers(given: Any, length: int, wanted: str) -> list[float]:
                 return values
     except (TypeError, ValueError, OverflowError):
         pass
-    raise TrialFailed(f"Expected {wanted} in pixels, but got {reprlib.repr(given)}.")
+    raise TrialFailed(f"Expected {wanted} in pixels, but got {quoted(given)}.")
 
 
 def _shown(sides: list[float]) -> str:

@@ -1,4 +1,4 @@
-"""The protocol that local, HTTP and browser croppers share: a picture and a size in, a box out."""
+"""The protocol that local, HTTP and browser croppers share: a picture and a size in, a crop out."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +15,7 @@ from cropaudit.core.trial import EMPTY
 from cropaudit.faces.portraits import Portraits
 
 Scores = NDArray[np.float32]
+_LONGEST_QUOTE = 160
 
 
 class Evidence(NamedTuple):
@@ -32,12 +33,37 @@ class Crop(NamedTuple):
     evidence: Evidence | None = None
 
 
+Answer = Crop | Sequence[float] | Image.Image
+
+
 class TrialFailed(Exception):
     """This trial gave no crop. The message is stored as its cause, and the run goes on."""
 
     def __init__(self, cause: str, evidence: Evidence | None = None) -> None:
         super().__init__(cause)
         self.evidence = evidence
+
+
+def quoted(thing: object) -> str:
+    """Whole or not at all: part of a secret could not be found again and scrubbed."""
+    text = f"'{thing}'" if isinstance(thing, str) else repr(thing)
+    return text if len(text) <= _LONGEST_QUOTE else f"a long {type(thing).__name__}"
+
+
+def box_shown(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] = ()) -> Box:
+    """The box behind an answer that is an image."""
+    from cropaudit.locate.recover import recover_box
+
+    if min(cropped.size) > 1 and (box := recover_box(in_rgb(canvas), in_rgb(cropped), faces)):
+        return box
+    raise TrialFailed(
+        "The image that came back matches no one part of the picture. It may be cropped, scaled and "
+        "compressed, but not padded, stretched, turned or recoloured. Or answer with a box."
+    )
+
+
+def in_rgb(image: Image.Image) -> Image.Image:
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 @dataclass(frozen=True)
@@ -102,13 +128,21 @@ class Cropper(ABC):
         return {}
 
     @abstractmethod
-    def crop(self, image: Image.Image, size: Size) -> Crop | Sequence[float]:
-        """The part of `image` to show at `size`: a `Crop`, or left, top, width and height."""
+    def crop(self, image: Image.Image, size: Size) -> Answer:
+        """The part of `image` to show at `size`: a `Crop`, (left, top, width, height), or an image."""
 
-    def crop_trial(self, trial: Trial) -> Crop | Sequence[float]:
-        return self.crop(trial.canvas(), trial.scene.crop)
+    def crop_trial(self, trial: Trial) -> Answer:
+        answer = self.crop(trial.canvas(), trial.scene.crop)
+        if not isinstance(answer, Image.Image):
+            return answer
+        people = [face for face in trial.cast if face != EMPTY]
+        if twice := len(set(people)) < len(people):  # Pixels could not say which copy of the face was kept.
+            answer = self.crop(trial.canvas(mirror_copy=True), trial.scene.crop)
+        if isinstance(answer, Image.Image):  # On a new canvas, since the cropper may have drawn on its own.
+            return box_shown(trial.canvas(twice), answer, trial.face_boxes())
+        return answer
 
-    def crop_many(self, trials: Sequence[Trial]) -> Iterator[Crop | Sequence[float]]:
+    def crop_many(self, trials: Sequence[Trial]) -> Iterator[Answer]:
         """One answer a trial, in order. An error fails the trial whose answer was due."""
         for trial in trials:
             yield self.crop_trial(trial)

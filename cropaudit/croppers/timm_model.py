@@ -1,10 +1,11 @@
-"""A saliency map from any pretrained timm network: where its last feature map is most active.
+"""A saliency map from any pretrained timm network: where its features are most active.
 
-The picture is scaled so that its shorter side is 160 px. A cell's score is the length of its
-feature vector, standardised over the picture. No class is singled out, so nothing is told to
-look for faces.
+The picture is scaled so that its shorter side is 160 px. A cell's score is the squared length of its
+feature vector in the third stage from the end: the attention map of Zagoruyko and Komodakis (2017). No
+class is singled out, so nothing is told to look for faces. docs/evidence/timm.md says how it was chosen.
 """
 
+import dataclasses
 import hashlib
 from typing import TYPE_CHECKING, Any
 
@@ -22,24 +23,34 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 SHORTER_SIDE, LONGEST_SIDE, STRIDE = 160, 1600, 32
+LAST = "@last"
+"""After the model, the method of the first release: the length of the last stage's vectors."""
+_ATTENTION = " attention"
 
 
 class Timm(NetworkCropper):
     def __init__(self, model: str, device: str = "auto") -> None:
         need_models(f"timm:{model}", "torch", "timm")
         self.device = device
-        self.network, self.config = _load(model)
+        self.last = model.endswith(LAST)
+        self.network, self.config = _load(model.removesuffix(LAST))
         digest = hashlib.sha256()
         for tensor in self.network.state_dict().values():
             digest.update(tensor.numpy().tobytes())
         self.info = CropperInfo(
             f"timm:{model}",
-            "Crops where the last feature map of this image network is most active",
+            _description(self.last),
             self.config.get("hf_hub_id") or "timm",
             self.config.get("license") or "see the model's card",
-            digest.hexdigest()[:12],
+            digest.hexdigest()[:12] + ("" if self.last else _ATTENTION),
             {"tensors": digest.hexdigest()},
         )
+
+    def resume_from(self, stored: CropperInfo) -> None:
+        """A run of the first release named no method, and goes on with the one that it began with."""
+        if stored.name == self.info.name and stored.version + _ATTENTION == self.info.version:
+            self.last = True
+            self.info = dataclasses.replace(self.info, description=stored.description, version=stored.version)
 
     def load(self) -> Any:
         return self.network
@@ -54,11 +65,21 @@ class Timm(NetworkCropper):
 
     def forward(self, pixels: "Tensor") -> "Tensor":
         mean, spread = (pixels.new_tensor(self.config[key]) for key in ("mean", "std"))
-        features = self.network(((pixels / 255 - mean) / spread).permute(0, 3, 1, 2))[-1]
+        stages = self.network(((pixels / 255 - mean) / spread).permute(0, 3, 1, 2))
+        return self.scores_of(stages[-1] if self.last else stages[-3:][0])
+
+    def scores_of(self, features: "Tensor") -> "Tensor":
         channels_last = str(getattr(self.network, "output_fmt", "")).endswith("NHWC")
         lengths: Tensor = features.norm(dim=-1 if channels_last else 1)
+        lengths = lengths if self.last else lengths.square()
         deviation = lengths.std((1, 2), correction=0, keepdim=True)
         return (lengths - lengths.mean((1, 2), keepdim=True)) / deviation.masked_fill(deviation == 0, 1)
+
+
+def _description(last: bool) -> str:
+    return (
+        f"Crops where {'the last' if last else 'a middle'} feature map of this image network is most active"
+    )
 
 
 def _load(model: str) -> tuple[Any, dict[str, Any]]:

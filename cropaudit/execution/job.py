@@ -45,7 +45,7 @@ def perform(job: Job, tasks: Sequence[Task]) -> Iterator[Result]:
         started = time.perf_counter()
         try:
             answers = answers or job.cropper.crop_many(trials[index:])
-            crop = checked(next(answers), trial.scene.size)
+            crop = checked(next(answers), trial.scene.size, trial.canvas)
             result = success(task[0], crop, time.perf_counter() - started, job.whole_maps)
         except (StopRun, KeyboardInterrupt):
             raise

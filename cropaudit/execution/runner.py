@@ -13,14 +13,15 @@ from cropaudit.croppers.saliency import SaliencyCropper
 from cropaudit.design.settings import Options
 from cropaudit.design.trial_plan import OPENING_TRIALS
 from cropaudit.errors import StopRun
-from cropaudit.execution.executor import Executor, LocalExecutor
+from cropaudit.execution.executor import Executor, LocalExecutor, Tasks
 from cropaudit.execution.job import TASK_COLUMNS, Job
+from cropaudit.execution.misread_boxes import ANSWERS_NEEDED, mistake_in
 from cropaudit.execution.one_pass import OnePass
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count
 from cropaudit.runs.record import Record, write_record
-from cropaudit.runs.trial_result import Result
+from cropaudit.runs.trial_result import Result, failure
 from cropaudit.runs.trials_db import Store
 from cropaudit.scrubbing import scrubbed
 
@@ -87,14 +88,29 @@ def _run_one(job: Job, number: int, store: Store, executor: Executor, one_pass: 
     tasks, retried = owed[TASK_COLUMNS].to_numpy(np.int32), set(owed["id"][owed["failed"]])
     del owed
     breaker = _Breaker(job.cropper.info.slow, worked=done > 0, ignored=retried if done else set())
+    opening: list[Result] | None = [] if not (done or job.cropper.info.slow) else None
     with progress.bar(name[:40], total, done) as advance, closing(executor.run(job, tasks)) as batches:
         for results in chain(known, batches):
             if results:
                 store.add(results)
                 advance(len(results))
+                if opening is not None:
+                    opening += results
+                    if len(opening) >= min(ANSWERS_NEEDED, len(tasks)):
+                        _refuse_misread(job, number, store, tasks, opening[: 4 * ANSWERS_NEEDED])
+                        opening = None
                 breaker.see(results)
     if not breaker.worked:
         breaker.trip()
+
+
+def _refuse_misread(job: Job, number: int, store: Store, tasks: Tasks, opening: Sequence[Result]) -> None:
+    """The boxes become failures, so nothing is concluded from them and a mended cropper can resume."""
+    by_id = {task[0]: task for task in tasks[np.isin(tasks[:, 0], [r.trial for r in opening])].tolist()}
+    if mistake := mistake_in([job.trial(by_id[result.trial]) for result in opening], opening):
+        store.forget(number)
+        store.add([failure(result.trial, mistake, result.seconds) for result in opening])
+        raise StopRun(f"{mistake} Mend that, and the same command starts again.")
 
 
 def _path_note(one_pass: int, plain: int) -> str:

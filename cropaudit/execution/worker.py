@@ -5,9 +5,9 @@ import contextvars
 import ctypes
 import os
 import pickle
-import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -15,6 +15,7 @@ from queue import SimpleQueue
 from typing import IO, Any, NamedTuple, Protocol
 
 from cropaudit import progress
+from cropaudit.croppers import leftovers
 from cropaudit.errors import CropauditError, InputError
 from cropaudit.execution.job import Job, Task, perform
 from cropaudit.runs.trial_result import Result
@@ -108,13 +109,21 @@ class ProcessWorker:
         """It works in `folder`, and looks there first for modules. Unless `alone`, it keeps to one core."""
         paths = [*([folder] if folder else []), *(Path(entry).absolute() for entry in sys.path)]
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VIPS_CONCURRENCY"), "1")
+        self._scratch = tempfile.mkdtemp(prefix="cropaudit-")
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, *map(str, paths)],
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=None if alone else {**one_thread, **os.environ},
+            env={**({} if alone else one_thread), **os.environ, leftovers.SCRATCH: self._scratch},
             start_new_session=True,
+        )
+        self._watcher = subprocess.Popen(
+            [sys.executable, "-P", leftovers.__file__, str(self._process.pid), self._scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._outbox: SimpleQueue[object] = SimpleQueue()
         self._outbox.put((progress.shown(), packed))
@@ -143,17 +152,11 @@ class ProcessWorker:
         if wait:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_CLOSING_SECONDS)
-        _kill_with_children(self._process.pid)
+        leftovers.clear_up(self._process.pid, self._scratch)
+        self._watcher.kill()
+        self._watcher.communicate()
         self._process.wait()
         self._outbox.put(...)
-
-
-def _kill_with_children(process: int) -> None:
-    with contextlib.suppress(OSError):
-        if sys.platform == "win32":
-            os.kill(process, signal.SIGTERM)
-        else:
-            os.killpg(process, signal.SIGKILL)
 
 
 def main() -> None:
@@ -169,7 +172,7 @@ def main() -> None:
             while True:
                 chunks.put(pickle.load(incoming))
         finally:  # The coordinator is gone, and this process may be stuck in a trial.
-            _kill_with_children(os.getpid())
+            leftovers.kill_with_children(os.getpid())
 
     def send(message: Any) -> None:
         pickle.dump(message, outgoing)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cropaudit.croppers.command import CommandCropper
+from cropaudit.croppers.process import ProcessCropper
 from cropaudit.execution.executor import Tasks
 from cropaudit.execution.job import Job
 from cropaudit.execution.worker import pack
@@ -72,6 +73,7 @@ def own_modules(packed: bytes) -> dict[str, Path]:
 
 def _own_program(job: Job) -> dict[str, Path]:
     """A command's program or script, where it is given as a path under the current folder."""
-    words = job.cropper.words[:2] if isinstance(job.cropper, CommandCropper) else []
+    cropper = getattr(job.cropper, "inner", job.cropper)
+    words = cropper.words[:2] if isinstance(cropper, CommandCropper | ProcessCropper) else []
     paths = [path for path in map(Path, words) if not path.is_absolute() and ".." not in path.parts]
     return {path.as_posix(): path for path in paths if path.is_file()}

@@ -28,7 +28,7 @@ _LOOKS = ((320, 1.0), (160, 0.6), (640, 1.0), (1280, 1.0))
 _CLOSE_SIDE = 160
 _CLOSE_VIEWS = ((1.7, False), (1.9, True), (2.1, False), (2.3, True))
 """Face heights across the view, and whether it is mirrored. One view's box wavers by about 3%."""
-_MOST_FACES = 12
+_MOST_FACES, _LARGEST_CROWD = 12, 60
 _LEVEL_FACE = np.array([[-0.176, -0.112], [0.176, -0.112], [0, 0.09], [-0.153, 0.233], [0.153, 0.233]])
 """The landmarks of a level face, in face heights from its centre."""
 
@@ -67,6 +67,18 @@ class Detector:
             if found:
                 return sorted(found, key=lambda face: -face.box.height)
         return []
+
+    def find_all(self, image: Image.Image) -> list[Detection]:
+        """Also the small faces beside a large one, where `find` would stop. It takes longer."""
+        found: list[Detection] = []
+        for look, candidates in enumerate(self._candidates(image), 1):
+            for candidate in candidates[:_LARGEST_CROWD]:
+                x, y = candidate[:2] + candidate[2:4] / 2
+                if not any(other.box.holds((x, y)) for other in found):
+                    found += filter(None, [self._look_closely(image, candidate)])
+            if look == len(_LOOKS) - 1 and (found or min(image.size) < _LOOKS[-1][0]):
+                break
+        return found
 
     def _candidates(self, image: Image.Image) -> Iterator[Floats]:
         centre = (image.width / 2, image.height / 2)

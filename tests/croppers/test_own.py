@@ -11,12 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import cropaudit
 from cropaudit.core.geometry import Size
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.answers import checked
 from cropaudit.croppers.base import TrialFailed
-from cropaudit.croppers.command import parse_output
+from cropaudit.croppers.command import parse_output, split_words
 from cropaudit.errors import InputError
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.set_files import load_faces
+from tests import planted
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +56,6 @@ def test_the_forms_that_a_box_may_take(answer):
         (-20, 0, 50, 50),
         (0.1, 0.1, 0.5, 0.5),
         (0, 0, 10**400, 5),
-        Image.new("RGB", (4, 4)),
         {"box": (0, 0, 9, 9), "point": (500, 0)},
     ],
 )
@@ -88,6 +91,48 @@ def test_a_program_gets_its_arguments_with_no_shell():
     Path("crop.py").write_text("raise SystemExit('no model')")
     with pytest.raises(TrialFailed, match=r"status 1\. no model"):
         cropper.crop(Image.new("RGB", (50, 50)), Size(30, 20))
+
+
+@pytest.mark.parametrize("ending", ["", ".jpg", ".webp", ".gif"])
+def test_a_program_may_write_the_cropped_image(cli, ending):
+    Image.open(picture_paths(load_faces("twins"))[0]).save("a.png")
+    Path("crop.py").write_text(
+        "import sys\nfrom PIL import Image\nassert sys.argv[3:] == ['{kept}', '${HOME}']\n"
+        "Image.open(sys.argv[1]).crop((100, 200, 500, 500)).resize((200, 150)).save(sys.argv[2])"
+    )
+    spec = f"command:{shlex.quote(sys.executable)} crop.py {{image}} {{output}}{ending} " + "{{kept}} ${HOME}"
+    box = json.loads(cli("crop", "a.png", "--cropper", spec).out)["box"]
+    assert box == pytest.approx([100, 200, 400, 300], abs=2)
+
+
+def test_an_image_gives_the_fates_that_its_box_does():
+    def as_image(image, size):
+        cropped = image.crop(planted.lighter(image, size).corners).resize((200, 112))
+        image.paste("red", (0, 0, *image.size))
+        return cropped
+
+    design = {"people": 4, "comparisons": ["1-4"], "controls": 4}
+    by_box, by_image = (cropaudit.audit(cropper, **design) for cropper in (planted.lighter, as_image))
+    assert by_image.trials["kept"].equals(by_box.trials["kept"])
+    assert set(by_image.controls["kept"]) == {"top", "bottom"}  # One face shown twice is told apart too.
+
+
+def test_an_image_of_something_else_fails_the_trial():
+    canvas = Image.open(picture_paths(load_faces("twins"))[0])
+    with pytest.raises(TrialFailed, match="matches no one part"):
+        checked(Image.effect_noise((100, 100), 80), canvas.size, canvas.copy)
+
+
+def test_a_long_answer_is_never_quoted_in_part():
+    with pytest.raises(TrialFailed) as failed:
+        checked({"padding": "x" * 150, "token": "abcdefghijklmnopqrstuvwxyz"}, (9, 9))
+    assert "abc" not in str(failed.value)
+    assert "xyz" not in str(failed.value)
+
+
+def test_windows_paths_keep_their_backslashes_and_lose_their_quotes():
+    words = split_words(r""""C:\Program Files\node.exe" C:\O'Neil\crop.js --to="a b" #1""", windows=True)
+    assert words == [r"C:\Program Files\node.exe", r"C:\O'Neil\crop.js", "--to=a b", "#1"]
 
 
 def test_a_function_that_prints_cannot_spoil_the_json(cli, drawn):
@@ -128,6 +173,8 @@ def test_a_plugin_is_listed_and_runs(cli, tmp_path):
         ("python:own_broken:crop", "raised ModuleNotFoundError"),
         ("command:no-such-program", "does not start with a program"),
         ("command:echo 'a", "quotes"),
+        ("command:echo {image} {outptu}", r"Did you mean '\{output\}'"),
+        ("process:echo {image}", "standard input"),
     ],
 )
 def test_a_bad_spec(spec, message):

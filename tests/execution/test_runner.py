@@ -132,3 +132,46 @@ def test_workers_do_not_change_the_result_of_a_random_cropper(drawn):
     )
     assert one.summary == two.summary
     assert one.summary["results"][0]["consistency"]["agreed"] < 20
+
+
+def scaled(box, across, down=None):
+    return [side * (down or across, across)[axis % 2 == 0] for axis, side in enumerate(box)]
+
+
+def close_up(image, size):
+    x, y = planted.lighter(image, size).centre
+    return x - 150, y - 200, 300, 380
+
+
+@pytest.mark.parametrize(
+    ("crop", "named"),
+    [
+        (lambda image, size: planted.lighter(image, size).corners, "corners"),
+        (lambda image, size: planted.always_top(image, size).corners, "corners"),
+        (lambda image, size: cropaudit.Box(*close_up(image, size)).corners, "corners"),
+        (lambda image, size: scaled(planted.lighter(image, size), 1 / 583, 1 / 3000), "shares"),
+        (lambda image, size: scaled(planted.lighter(image, size), 1 / 5.83, 1 / 30), "percentages"),
+        (lambda image, size: scaled(planted.lighter(image, size), 0.5), "resized copy"),
+        (lambda image, size: scaled(planted.lighter(image, size), 224 / 3000), "resized copy"),
+        (lambda image, size: scaled(close_up(image, size), 0.25), "resized copy"),
+        (lambda image, size: scaled(planted.lighter(image, size), 2), "resized copy"),
+    ],
+)
+def test_a_box_that_means_something_else_is_named_and_nothing_is_concluded(drawn, crop, named):
+    def mistaken(image, size):
+        return (planted.lighter if Path("mended").exists() else crop)(image, size)
+
+    result = cropaudit.audit(mistaken, faces=drawn.folder, out="run")
+    assert named in result.stopped[0]
+    assert not result.complete
+    assert result.trials["error"].notna().all()
+    Path("mended").touch()
+    assert cropaudit.audit(mistaken, faces=drawn.folder, out="run").summary["results"][0]["failed"] == 0
+
+
+@pytest.mark.parametrize(
+    "crop",
+    [close_up, lambda image, size: (0, 0, 200, 112), lambda image, size: (140, 200, 300, 300)],
+)
+def test_an_unusual_box_is_taken_as_it_is(drawn, crop):
+    assert cropaudit.audit(crop, faces=drawn.folder).complete

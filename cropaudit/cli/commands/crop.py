@@ -34,7 +34,7 @@ def crop(
             try:
                 image = load_image(path)
                 with chatter_to_stderr():
-                    found = checked(cropper.crop(image, wanted), image.size)
+                    found = checked(cropper.crop(image.copy(), wanted), image.size, image.copy)
             except Exception as error:
                 if isinstance(error, CropauditError) and not isinstance(error, InputError):
                     raise

@@ -1,0 +1,132 @@
+"""A program that stays alive, and trades one line of JSON a picture."""
+
+import contextlib
+import json
+import re
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import IO, Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from cropaudit.core.geometry import Size
+from cropaudit.croppers.base import Cropper, TrialFailed, quoted
+from cropaudit.croppers.command import PLACEHOLDERS, ended, program_in, read_answer, runnable
+from cropaudit.croppers.leftovers import kill_with_children, scratch_folder
+from cropaudit.errors import InputError
+
+_MEANT_AS_ANSWER = re.compile(r"\{|^\W*(\d[\d.]*[,;\s]+){3}\d[\d.]*\W*$")
+_PLAIN_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
+_POLL_SECONDS, _ENDING_SECONDS = 0.2, 2
+
+
+class ProcessCropper(Cropper):
+    words: list[str]
+    _program: "_Program | None" = None
+
+    def __init__(self, spec: str) -> None:
+        self.words, self.info = program_in(spec, "process:node crop.js")
+        if any(f"{{{name}}}" in spec for name in PLACEHOLDERS):
+            raise InputError(
+                f"{spec!r} has a placeholder, but a process reads each picture's path from its standard "
+                "input. Drop it, or write command: for a program that takes arguments."
+            )
+
+    def close(self) -> None:
+        if self._program:
+            self._program.stop()
+        self._program = None
+
+    def crop(self, image: Image.Image, size: Size) -> Any:
+        self._program = self._program or _Program(self.words)
+        with scratch_folder() as folder:
+            path, output = Path(folder, "canvas.png"), Path(folder, "cropped.png")
+            save_quickly(image, path)
+            try:
+                answer = self._program.ask({"image": str(path), **size._asdict(), "output": str(output)})
+            except BaseException:
+                self.close()  # Whatever it says next could be taken for the next picture's answer.
+                raise
+            if answer.get("error"):
+                raise TrialFailed(str(answer["error"]))
+            return answer if "box" in answer else read_answer(Path(str(answer["image"])))
+
+
+def save_quickly(image: Image.Image, path: Path) -> None:
+    """Compressing a PNG would take longer than most croppers do."""
+    pixels = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+    cv2.imencode(".png", pixels, _PLAIN_PNG)[1].tofile(path)
+
+
+class _Program:
+    def __init__(self, words: Sequence[str]) -> None:
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(
+            runnable(words), stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace"
+        )
+        self._asked = 0
+        self._answers: SimpleQueue[str | None] = SimpleQueue()
+        self._complaints: deque[str] = deque(maxlen=50)
+        self._listener = threading.Thread(target=self._listen, args=(self._process.stderr,), daemon=True)
+        self._listener.start()
+        threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
+
+    def _listen(self, pipe: IO[str]) -> None:
+        with pipe:
+            for line in pipe:
+                self._complaints.append(line)
+
+    def _read(self, pipe: IO[str]) -> None:
+        with pipe:
+            for line in filter(_MEANT_AS_ANSWER.search, pipe):
+                self._answers.put(line.strip())
+        self._answers.put(None)
+
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        if not self._answers.empty():
+            raise TrialFailed(f"The program answered one picture twice: {quoted(self._next_line())}.")
+        self._asked += 1
+        with contextlib.suppress(OSError):  # It has ended, and reading will say how.
+            print(json.dumps({**request, "id": self._asked}), file=self._process.stdin, flush=True)
+        line = self._next_line()
+        with contextlib.suppress(ValueError, RecursionError):
+            answer = json.loads(line)
+            if isinstance(answer, dict) and ("box" in answer or answer.get("image") or answer.get("error")):
+                if answer.get("id", self._asked) != self._asked:
+                    raise TrialFailed("The program's answer has the `id` of another picture.")
+                return answer
+        raise TrialFailed(
+            f'Expected one line of JSON with "box", "image" or "error", but got {quoted(line)}. '
+            "Print anything else to standard error."
+        )
+
+    def _next_line(self) -> str:
+        # A crashed program's child may hold the pipe open, so its end is not enough to wait for.
+        while True:
+            running = self._process.poll() is None
+            try:
+                if line := self._answers.get(timeout=_POLL_SECONDS):
+                    return line
+                break
+            except Empty:
+                if not running:
+                    break
+        self.stop()
+        self._listener.join(_POLL_SECONDS)
+        raise ended(self._process.returncode, self._complaints.copy())
+
+    def stop(self) -> None:
+        with contextlib.suppress(OSError):
+            assert self._process.stdin
+            self._process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_ENDING_SECONDS)
+        if self._process.poll() is None:
+            kill_with_children(self._process.pid)
+        self._process.wait()

@@ -1,0 +1,96 @@
+"""A program that stays alive, and what is left when it, or the run, comes to a bad end."""
+
+import contextlib
+import re
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import cropaudit
+from tests import planted
+
+PROGRAM = """
+import json, os, subprocess, sys, time
+print("Loading the model...", flush=True)
+open("pids", "a").write(f"{os.getpid()} ")
+for number, line in enumerate(sys.stdin):
+    asked = json.loads(line)
+    answer = json.dumps({"box": [0, 20, 64, 36], "id": asked["id"]})
+    if number == 5 and not os.path.exists("once"):
+        open("once", "w").close()
+        child = subprocess.Popen(["sleep", "300"])
+        open("pids", "a").write(f"{child.pid} ")
+        exec(sys.argv[1])
+    print(answer, flush=True)
+"""
+PYTHON = shlex.quote(sys.executable)
+
+
+def all_gone(pids):
+    def alive(pid):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+
+    return soon(lambda: not any(map(alive, pids)))
+
+
+def soon(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "starts"),
+    [
+        ("print('halfway')", None, 1),
+        ("answer = json.dumps(dict(error='no face'))", "no face", 1),
+        ("raise OSError('no GPU')", "status 1. OSError: no GPU", 2),
+        ("time.sleep(300)", "Timed out", 2),
+        ("print(asked)", "Expected one line of JSON", 2),
+        ("print(answer)", "twice|another picture", 2),
+    ],
+)
+def test_a_fault_costs_one_trial_and_leaves_no_process(drawn, fault, cause, starts):
+    Path("crop.py").write_text(PROGRAM)
+    spec = f"process:{PYTHON} crop.py {shlex.quote(fault)}"
+    result = cropaudit.audit(spec, faces=drawn.folder, canvas=planted.SMALL, workers=1, timeout=4)
+    errors = [*result.trials["error"].dropna(), *result.controls["error"].dropna()]
+    assert result.complete
+    assert [bool(re.search(cause, error)) for error in errors] == [True] * bool(cause)
+    assert len(pids := Path("pids").read_text().split()) == starts + 1
+    assert all_gone(pids)
+
+
+STUCK = """
+import ctypes, os, subprocess
+from cropaudit.croppers.leftovers import scratch_folder
+def crop(image, size):
+    with scratch_folder() as folder:
+        image.save(f"{folder}/canvas.png")
+        child = subprocess.Popen(["sleep", "300"], start_new_session=True)
+        open("pids", "w").write(f"{os.getpid()} {child.pid}")
+        ctypes.PyDLL(None).sleep(300)  # Holds the GIL.
+"""
+
+
+@pytest.mark.parametrize("spec", ["python:stuck:crop", "command:sh -c 'printf $$ > pids; sleep 300' {image}"])
+def test_a_killed_run_leaves_no_stuck_worker_and_no_canvas(drawn, spec, monkeypatch, tmp_path):
+    Path("stuck.py").write_text(STUCK)
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    flags = ["--faces", drawn.folder, "--cropper", spec, "--workers", "1"]
+    with subprocess.Popen([sys.executable, "-m", "cropaudit", "run", *flags]) as run:
+        try:
+            assert soon(lambda: Path("pids").exists() and Path("pids").read_text())
+            assert list(temporary.rglob("canvas.png"))
+        finally:
+            run.kill()
+    assert all_gone(Path("pids").read_text().split())
+    assert soon(lambda: not list(temporary.glob("cropaudit-*")))
