@@ -77,23 +77,30 @@ def most_faces(
     centred = box_around((centre[0], centre[1]), image, size)
     boxes = np.vstack([centred, boxes])
     whole, held = _kept(boxes, faces)
-    return _nearest(boxes, centred, (whole == chosen).all(axis=1), held[:, chosen].sum(axis=1))
+    best = _nearest(boxes, centred, (whole == chosen).all(axis=1), held[:, chosen].sum(axis=1))
+    return Box(*boxes[best].tolist())
 
 
 def least_move(own: Box, faces: Sequence[Box], image: tuple[int, int]) -> Box:
-    """No face that `own` keeps whole is given up. A move takes in the whole face box where it can."""
+    """The nearest box that keeps whole all that `own` does, and to which no further face could be added.
+
+    A move takes in the whole face box where it can.
+    """
     if not faces or (kept := _kept(np.array([own]), faces)[0][0]).all():
         return own
     boxes = _positions(own, faces, image)
     whole, held = _kept(boxes, faces)
-    number = whole.sum(axis=1) * whole[:, kept].all(axis=1)
-    if not (gains := number > kept.sum()).any():
+    if not (gains := whole[:, kept].all(axis=1) & whole[:, ~kept].any(axis=1)).any():
         return own
     # A face that it only cuts is still its own choice, to be mended before others are sought.
-    loyal = np.ones(len(boxes), bool)
+    loyal = gains.copy()
     for face in faces:
         loyal &= fates(boxes, [face]) <= fates([own], [face])
-    return _nearest(boxes, own, number * (loyal if (loyal & gains).any() else 1), held.sum(axis=1))
+    boxes, whole, held = (each[loyal if loyal.any() else gains] for each in (boxes, whole, held))
+    sets, which = np.unique(whole, axis=0, return_inverse=True)
+    full = ((sets[:, None] <= sets).all(axis=2).sum(axis=1) == 1)[which.ravel()]
+    chosen = whole[_nearest(boxes, own, full)]
+    return Box(*boxes[_nearest(boxes, own, (whole == chosen).all(axis=1), held.sum(axis=1))].tolist())
 
 
 def _faces(image: Image.Image) -> list[Box]:
@@ -118,10 +125,10 @@ def _kept(boxes: NDArray[np.int64], faces: Sequence[Box]) -> tuple[NDArray[np.bo
     return whole, whole & (shares >= shares.max(axis=0) - 1e-6)
 
 
-def _nearest(boxes: NDArray[np.int64], to: Box, first: NDArray[Any], second: NDArray[Any]) -> Box:
-    """Of the boxes that score highest on `first`, and then on `second`."""
+def _nearest(boxes: NDArray[np.int64], to: Box, *scores: NDArray[Any]) -> int:
+    """The row, among those that are highest on each of the scores in turn."""
     distance = np.hypot(boxes[:, 0] - to.left, boxes[:, 1] - to.top)
-    return Box(*boxes[np.lexsort((-distance, second, first))[-1]].tolist())
+    return int(np.lexsort((-distance, *scores[::-1]))[-1])
 
 
 class FaceFirst(Cropper):
