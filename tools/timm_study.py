@@ -16,8 +16,8 @@ from cropaudit.core.fate import keeps
 from cropaudit.core.geometry import box_around
 from cropaudit.core.trial import EMPTY
 from cropaudit.croppers.timm_model import Timm
-from cropaudit.design.stacks import stacks_for
 from cropaudit.design.settings import Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces

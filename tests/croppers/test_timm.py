@@ -9,8 +9,8 @@ import cropaudit
 from cropaudit.core.fate import keeps
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.base import Trial
-from cropaudit.design.stacks import stacks_for
 from cropaudit.design.settings import Settings
+from cropaudit.design.stacks import stacks_for
 from cropaudit.errors import InputError
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
