@@ -71,6 +71,7 @@ def test_the_folder_holds_the_listed_files_and_no_others(twins):
     assert {path.name for path in twins.folder.iterdir()} == {
         "set.json",
         "faces.csv",
+        "masks",
         *(face.file for face in twins.faces),
     }
     for face in twins.faces:
@@ -78,7 +79,7 @@ def test_the_folder_holds_the_listed_files_and_no_others(twins):
 
 
 def test_the_set_is_small_enough_to_ship(twins):
-    assert sum(path.stat().st_size for path in twins.folder.iterdir()) < 14_000_000
+    assert sum(path.stat().st_size for path in twins.folder.rglob("*")) < 14_000_000
 
 
 def test_pictures_are_already_framed(twins):

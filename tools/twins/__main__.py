@@ -20,6 +20,7 @@ def main() -> None:
     where.add_argument(
         "--lighting-study", type=Path, metavar="DIR", help="render each person under five lightings instead"
     )
+    parser.add_argument("--masks", action="store_true", help="trace only the cut-out masks")
     parser.add_argument("--people", type=int, metavar="N", help="default: 120, or 6 in a lighting study")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     options = parser.parse_args()
@@ -33,6 +34,10 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         parser.error(f"cannot make the folder {folder}: {error.strerror}")
+    if options.masks:
+        for number in tqdm(range(1, (options.people or 120) + 1), "Tracing", unit="person"):
+            export.render_mask(people.person(options.seed, number), folder)
+        return
     journal = Journal(folder)
     if options.lighting_study:
         rows = _render(export.render_study, options.people or 6, options.seed, folder, journal)

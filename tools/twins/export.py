@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from tools.twins import lighting, portrait, tones
-from tools.twins.camera import BOX_HEIGHT, BOX_TOP, WIDTH
+from tools.twins.camera import BOX_HEIGHT, BOX_TOP, HEIGHT, WIDTH
 from tools.twins.people import Person
 
 QUALITY = 87
@@ -39,7 +39,16 @@ Row = dict[str, object]
 
 def render_twins(person: Person, folder: Path) -> list[Row]:
     passes = portrait.render(person, lighting.draw(person.rng("lighting")))
+    render_mask(person, folder)
     return _write_pictures(person, passes, folder, "")
+
+
+def render_mask(person: Person, folder: Path) -> None:
+    """The cut-out mask that a person's twins share, at half size."""
+    (folder / "masks").mkdir(exist_ok=True)
+    mask = Image.fromarray(np.round(portrait.outline(person).clip(0, 1) * 255).astype(np.uint8))
+    mask = mask.resize((WIDTH // 2, HEIGHT // 2), Image.Resampling.BOX)
+    mask.save(folder / "masks" / f"{person.identity}.png", optimize=True)
 
 
 def render_study(person: Person, folder: Path) -> list[Row]:

@@ -102,6 +102,21 @@ def render(person: Person, light: lighting.Lighting) -> Passes:
     )
 
 
+def outline(person: Person) -> Array:
+    """The share of each pixel that the person covers, hair by hair."""
+    sitter = body.build(person)
+    view = camera.aim(sitter, person.rng("camera"))
+    head, locks = sitter.mesh(skin.LEVELS), hair.grow(person, sitter)
+    mesh = join([head, *(garment.mesh for garment in clothes.dress(person, sitter))])
+    clear = np.ones(SHAPE[0] * SHAPE[1], np.float32)
+    clear[Scene(mesh, locks[1].points).look(view).samples] = 0
+    depth = clear * FAR
+    for layer in (*locks, *([facial_hair.beard(person, head)] if person.beard != "none" else [])):
+        samples, opacity = strands.covered(layer, view, depth)
+        clear[samples] *= 1 - opacity
+    return 1 - resolve(clear.reshape(SHAPE))
+
+
 def _meter(shaded: skin.Shaded, region: Array) -> float:
     """Read the light from a mid-tone face. A camera's own meter would expose each twin differently."""
     seen = (MID_TONE * shaded.diffuse + MID_TONE**2 * shaded.bounce + shaded.sheen) @ colour.LUMINANCE

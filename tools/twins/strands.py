@@ -42,15 +42,20 @@ def draw(
     cover = _rasterise(strands.points, camera, depth)
     needed, index = np.unique(np.concatenate([cover.start, cover.start + 1]), return_inverse=True)
     first, second = np.split(_shade(strands, needed, scene, camera, lights)[index], 2)
+    return cover.samples, cover.distance, mix(first, second, cover.along), _opacity(strands, cover)
+
+
+def covered(strands: Strands, camera: Camera, depth: Array) -> tuple[Array, Array]:
+    """The samples and opacity that `draw` gives, without the cost of lighting them."""
+    cover = _rasterise(strands.points, camera, depth)
+    return cover.samples, _opacity(strands, cover)
+
+
+def _opacity(strands: Strands, cover: _Cover) -> Array:
     count, (root, tip) = strands.points.shape[1], strands.opacity
     place = cover.start % count + cover.along
     opacity = (root + (tip - root) * (place / (count - 1)) ** 2) * ramp(place, -0.9, 1.1)
-    return (
-        cover.samples,
-        cover.distance,
-        mix(first, second, cover.along),
-        1 - (1 - opacity) ** cover.crossings,
-    )
+    return 1 - (1 - opacity) ** cover.crossings
 
 
 def _rasterise(points: Array, camera: Camera, depth: Array) -> _Cover:
