@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from PIL import Image
 
 from cropaudit.core.geometry import Box, Size
 from cropaudit.core.trial import Condition
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Pictures(Protocol):
@@ -18,6 +22,9 @@ class Pictures(Protocol):
 
     def whole(self, face: int) -> Image.Image:
         """A new copy of the whole photograph."""
+
+    def cutout(self, face: int, height: int) -> "NDArray[np.uint8]":
+        """The person alone, with a face of this height, as `faces.cutouts` lays them out. It is shared."""
 
 
 class Scene(ABC):

@@ -18,15 +18,15 @@ from cropaudit.errors import InputError
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.images.reading import load_image
 from cropaudit.scenes import group, solo
+from cropaudit.scenes.backdrops import CLUTTER, LIGHTNESS, SEEDS
 from cropaudit.scenes.kinds import AnyScene
 from cropaudit.scenes.original import Original
-from cropaudit.scenes.standing import BACKDROPS, CLUTTER, SEEDS
 
 Block = list[tuple[AnyScene, int, Sequence[int]]]
 """For each trial: its scene, the pair that says which comparison it serves, and its cast."""
 
 _LADDER = list(itertools.product(solo.FACES, solo.LIGHTS))
-_LOOKS = list(itertools.product(BACKDROPS, CLUTTER))
+_LOOKS = list(itertools.product(LIGHTNESS, CLUTTER))
 
 
 class Casting:

@@ -12,6 +12,7 @@ from cropaudit.faces import downloads
 from cropaudit.files import sha256
 
 _WHOLE = ("whole_file", "whole_sha256", "whole_box")
+_TWINS = Path(__file__).parent / "data" / "twins"
 
 
 def picture_paths(faces: FaceSet, wanted: Sequence[Face] | None = None) -> list[Path]:
@@ -20,6 +21,11 @@ def picture_paths(faces: FaceSet, wanted: Sequence[Face] | None = None) -> list[
     if faces.builtin and faces.info.name in downloads.PICTURES:
         return downloads.PICTURES[faces.info.name](wanted)
     return [_own_picture(faces.folder, face) for face in wanted]
+
+
+def traced_mask(picture: Path) -> Path | None:
+    """The renderer's own outline of a person of `twins`, which all their pictures share."""
+    return _TWINS / "masks" / f"{picture.name.partition('-')[0]}.png" if picture.parent == _TWINS else None
 
 
 def whole_pictures(faceset: FaceSet, faces: Sequence[Face]) -> list[tuple[Path, Box]]:

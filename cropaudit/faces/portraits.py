@@ -1,56 +1,117 @@
-"""Framed portraits on demand, with a bounded memory."""
+"""A run's pictures on demand, with a bounded memory: portraits, cut-outs, whole photographs, backdrops."""
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+import cv2
+import numpy as np
 from PIL import Image
 
 from cropaudit.core.geometry import Box, Size
+from cropaudit.faces import cutouts
 from cropaudit.faces.framing import PORTRAIT, frame
+from cropaudit.faces.person_mask import Segmenter
+from cropaudit.faces.pictures import traced_mask
 from cropaudit.images.reading import load_image
 from cropaudit.machine import return_free_memory
 
-_KEPT_PIXELS = 108_000_000
-"""Pillow takes four bytes a pixel, so this is 430 MB: 208 default portraits, or two blocks of a plan."""
+_PORTRAIT_BYTES = 430_000_000
+"""208 default portraits, or two blocks of a plan."""
+_CUTOUT_BYTES = 200_000_000
+T = TypeVar("T")
+_segmenter = cache(Segmenter)
+
+
+@dataclass(frozen=True)
+class SceneFiles:
+    """What scenes read, beyond each face's own picture."""
+
+    masks: tuple[Path | None, ...] = ()
+    """For each face, its true mask if it has one."""
+    twins: tuple[int, ...] = ()
+    """For each face, the face whose outline it takes. By default its own."""
+    segmenter: Path | None = None
+    wholes: tuple[Path, ...] = ()
+    backdrops: tuple[Path, ...] = ()
 
 
 class Portraits:
-    """The portraits of a run, by the number of their face. A copy sent to a worker starts empty."""
+    """The pictures of a run, by the number of their face. A copy sent to a worker starts empty."""
 
-    def __init__(self, files: Sequence[Path], boxes: Sequence[Box]) -> None:
-        self.files, self.boxes = tuple(files), tuple(boxes)
-        self._kept: OrderedDict[tuple[int, Size], Image.Image] = OrderedDict()
-        self._pixels = 0
-        self._lock = threading.Lock()
+    def __init__(self, files: Sequence[Path], boxes: Sequence[Box], more: SceneFiles | None = None) -> None:
+        self.files, self.boxes, more = tuple(files), tuple(boxes), more or SceneFiles()
+        self.more = replace(more, masks=more.masks or tuple(map(traced_mask, files)))
+        self._portraits = _Recent[Image.Image](_PORTRAIT_BYTES, lambda kept: 4 * kept.width * kept.height)
+        self._cutouts = _Recent[cutouts.Pixels](_CUTOUT_BYTES, lambda kept: kept.nbytes)
+        self._outlines = _Recent[cutouts.Outline](_CUTOUT_BYTES // 10, lambda kept: kept.mask.nbytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Portraits, (self.files, self.boxes)
+        return Portraits, (self.files, self.boxes, self.more)
 
     def get(self, face: int, size: Size = PORTRAIT) -> Image.Image:
         """A shared picture: copy it before changing it."""
-        with self._lock:
-            if (face, size) in self._kept:
-                self._kept.move_to_end((face, size))
-                return self._kept[face, size]
-        # Outside the lock, so that several threads can decode at once.
-        portrait = frame(load_image(self.files[face]), self.boxes[face], size)
-        with self._lock:
-            if self._kept.setdefault((face, size), portrait) is portrait:
-                self._pixels += size.width * size.height
-            while self._pixels > _KEPT_PIXELS:
-                (_, dropped), _ = self._kept.popitem(last=False)
-                self._pixels -= dropped.width * dropped.height
-        return portrait
+        return self._portraits.get((face, size), lambda: frame(self._read(face), self.boxes[face], size))
+
+    def cutout(self, face: int, height: int = cutouts.FACE) -> cutouts.Pixels:
+        def make() -> cutouts.Pixels:
+            if height != cutouts.FACE:
+                size = [round(side * height / cutouts.FACE) for side in (cutouts.WIDTH, cutouts.HEIGHT)]
+                return np.asarray(cv2.resize(self.cutout(face), size, interpolation=cv2.INTER_AREA), np.uint8)
+            picture = self._read(face)
+            return cutouts.cut_out(picture, self.boxes[face], self._outline(face, picture))
+
+        return self._cutouts.get((face, height), make)
 
     def whole(self, face: int) -> Image.Image:
-        return load_image(self.files[face])
+        return load_image((self.more.wholes or self.files)[face])
 
     def forget(self) -> None:
         """Give the memory back now, without waiting for the garbage collector."""
+        for kept in (self._portraits, self._cutouts, self._outlines):
+            kept.clear()
+        return_free_memory()
+
+    def _read(self, face: int) -> Image.Image:
+        return load_image(self.files[face])
+
+    def _outline(self, face: int, picture: Image.Image) -> cutouts.Outline:
+        box, twin = self.boxes[face], self.more.twins[face] if self.more.twins else face
+        if mask := self.more.masks[face]:
+            return self._outlines.get(mask, lambda: cutouts.traced(Image.open(mask), Size(*picture.size), box))
+        chance = _segmenter(self.more.segmenter).mask
+        return self._outlines.get(
+            twin, lambda: cutouts.modelled(picture if twin == face else self._read(twin), box, chance)
+        )
+
+
+class _Recent(Generic[T]):
+    """The values that were last used, up to a number of bytes."""
+
+    def __init__(self, limit: int, weigh: Callable[[T], int]) -> None:
+        self._kept: OrderedDict[Hashable, T] = OrderedDict()
+        self._limit, self._weigh, self._bytes = limit, weigh, 0
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._lock:
+            if key in self._kept:
+                self._kept.move_to_end(key)
+                return self._kept[key]
+        made = make()  # Outside the lock, so that several threads can decode at once.
+        with self._lock:
+            if key not in self._kept:
+                self._kept[key] = made
+                self._bytes += self._weigh(made)
+            while self._bytes > self._limit:
+                self._bytes -= self._weigh(self._kept.popitem(last=False)[1])
+        return made
+
+    def clear(self) -> None:
         with self._lock:
             self._kept.clear()
-            self._pixels = 0
-        return_free_memory()
+            self._bytes = 0

@@ -10,7 +10,9 @@ from cropaudit.scenes.standing import Standing
 
 PEOPLE = (3, 4, 5)
 FACE = 100
-_HEIGHT, _FROM_EDGE, _APART, _SPARE = 360, 110, 190, 100
+_HEIGHT, _FROM_EDGE, _APART, _SPARE = 320, 110, 190, 100
+_LEVELS = (186, 178, 198, 182, 204, 190, 176)
+"""Of faces. People differ in height, and the shoulders of each reach the bottom edge."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +28,10 @@ class GroupPhoto(Standing):
     @property
     def centres(self) -> Sequence[tuple[int, int]]:
         step = (self.size.width - 2 * _FROM_EDGE) / (self.people - 1)
-        return [(_FROM_EDGE + round(place * step), _HEIGHT // 2) for place in range(self.people)]
+        return [
+            (_FROM_EDGE + round(place * step), _LEVELS[(self.seed + place) % len(_LEVELS)])
+            for place in range(self.people)
+        ]
 
     @property
     def condition(self) -> Condition:
