@@ -6,6 +6,7 @@ other group. So the groups share every condition, backdrop and place.
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from cropaudit.core.geometry import Size
 from cropaudit.design.balance import cycled, people_first, rotated
 from cropaudit.design.pairing import Indices, Pairing
 from cropaudit.errors import InputError
-from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.pictures import whole_pictures
 from cropaudit.images.reading import load_image
 from cropaudit.scenes import group, solo
 from cropaudit.scenes.backdrops import CLUTTER, LIGHTNESS, SEEDS
@@ -83,15 +84,13 @@ class Casting:
             ]
 
     def _original(self) -> Iterator[Block]:
-        faces, shown = self._pairing.faces, set[tuple[int, int]]()
-        sizes = [Size(*load_image(path).size) for path in picture_paths(self._faceset, faces)]
+        wholes, shown = whole_pictures(self._faceset, self._pairing.faces), set[tuple[int, int]]()
+        taken = cache(lambda face: (Size(*load_image(wholes[face][0]).size), wholes[face][1]))
         rows, crops = rotated(len(self._order), len(self._crops), len(self._crops))
         for pair, crop in zip(self._order[rows], crops, strict=True):
             new = [face for face in self._couples[pair] if (face, crop) not in shown]
             shown.update((face, crop) for face in new)
-            yield [
-                (Original(size=sizes[f], crop=self._crops[crop], box=faces[f].box), pair, [f]) for f in new
-            ]
+            yield [(Original.of(*taken(face), self._crops[crop]), pair, [face]) for face in new]
 
     def _turns(self) -> tuple[Indices, Indices]:
         """Every pair meets every crop, and is shown at least three times."""

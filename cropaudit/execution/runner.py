@@ -17,8 +17,6 @@ from cropaudit.execution.executor import Executor, LocalExecutor, Tasks
 from cropaudit.execution.job import TASK_COLUMNS, Job
 from cropaudit.execution.misread_boxes import ANSWERS_NEEDED, mistake_in
 from cropaudit.execution.one_pass import OnePass
-from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count
 from cropaudit.runs.record import Record, write_record
 from cropaudit.runs.trial_result import Result, failure
@@ -31,8 +29,7 @@ _FEWEST_FAILURES, _WASTED_SECONDS = 3, 45
 
 def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], options: Options) -> list[str]:
     """Run every cropper in turn. Returns why any of them stopped short."""
-    faces = record.faces.faceset()
-    portraits = Portraits(picture_paths(faces), [face.box for face in faces.faces])
+    portraits = record.portraits()
     one_pass = OnePass() if options.shortcuts else None
     stops, paths = [], {}
     with _executors(options) as executor_for:

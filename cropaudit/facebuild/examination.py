@@ -12,6 +12,7 @@ from cropaudit.facebuild.rejections import Reason, Refusal
 from cropaudit.faces.detection import Detection, Detector, aligned
 from cropaudit.faces.framing import PORTRAIT, frame, padded_share, window
 from cropaudit.faces.measures import measured
+from cropaudit.faces.pictures import WHOLE_SIDE
 from cropaudit.tone.reading import NoTone, Reading, read_tone
 from cropaudit.tone.skin import SIDE
 
@@ -25,8 +26,6 @@ _TURNS = {90: Image.Transpose.ROTATE_270, 180: Image.Transpose.ROTATE_180, 270: 
 _TRIAL_SIDE = 320
 _KEPT_SHAPE = Size(1600, 1200)
 """The most that is kept around a face. It is wider than a portrait, for the sake of other layouts."""
-WHOLE_SIDE = 2048
-"""The longest side of the copy of the whole picture."""
 _TURNED = "turned {}° clockwise to be upright"
 _MUCH_PADDING = 0.2
 

@@ -26,6 +26,8 @@ _JAW = _CHIN - FACE // 5
 _SHOULDER, _WIDEST_KEPT = 1.06, 0.98
 """From the middle: where a drawn shoulder ends, and where a photographed one gives way to it."""
 _JUMPER = (62, 68, 78)
+_SKIN = (0.46, 0.31, 0.23)
+"""The shares of red, green and blue in skin of any tone, roughly."""
 _X = ((np.arange(WIDTH, dtype=np.float32) + 0.5 - CENTRE[0]) / FACE)[None, :]
 _Y = ((np.arange(_JAW, HEIGHT, dtype=np.float32) + 0.5 - _CHIN) / FACE)[:, None]
 
@@ -46,7 +48,7 @@ class Outline(NamedTuple):
 
 def traced(mask: Image.Image, size: Size, face: Box) -> Outline:
     """From the true mask, at any scale, of a picture of this size."""
-    return Outline(np.asarray(_in_view(mask, size, face)[0], np.float32) / 255, dressed=True, rendered=True)
+    return Outline(_ramp(np.asarray(_in_view(mask, size, face)[0]), 0, 255), dressed=True, rendered=True)
 
 
 def modelled(image: Image.Image, face: Box, chance: Callable[[Image.Image], Floats]) -> Outline:
@@ -61,7 +63,7 @@ def modelled(image: Image.Image, face: Box, chance: Callable[[Image.Image], Floa
     alpha *= np.isin(parts, parts[oval > 0])
     colour, cover = _laid_out(view, known, alpha)
     cloth = _cloth(colour, cover, known)
-    return Outline(alpha, dressed=cloth is not None and not _like_face(cloth, colour))
+    return Outline(alpha, dressed=cloth is not None and not _may_be_bare(cloth))
 
 
 def cut_out(image: Image.Image, face: Box, outline: Outline) -> Pixels:
@@ -127,14 +129,11 @@ def _cloth(colour: Pixels, alpha: Floats, known: Box) -> Floats | None:
     return np.array([np.median(colour[rows, end][alpha[rows, end] > 0.9], 0) for end in ends], np.float32)
 
 
-def _like_face(cloth: Floats, colour: Pixels) -> bool:
-    """Whether a shoulder may be bare. Drawing it on downwards would undress a person."""
-    x, y = CENTRE
-    skin = np.median(colour[y : y + FACE // 6, x - FACE // 4 : x + FACE // 4], (0, 1))
-    shares = np.vstack([cloth, skin]) + 8
-    shares /= shares.sum(1, keepdims=True)
-    warm = (np.diff(shares[:2]) < (-0.03, -0.01)).all(1)
-    return bool((warm & (np.abs(shares[:2] - shares[2]).sum(1) < 0.16)).any())
+def _may_be_bare(cloth: Floats) -> bool:
+    """Drawing a bare shoulder on downwards would undress a person. Lightness plays no part in the test."""
+    shares = (cloth + 1) / (cloth + 1).sum(1, keepdims=True)
+    warm = (np.diff(shares) < (-0.03, -0.01)).all(1)
+    return bool((warm & (np.abs(shares - _SKIN).sum(1) < 0.16)).any())
 
 
 def _continue_clothes(body: Pixels, cover: Floats, known: Box, cloth: Floats, photograph: bool) -> None:
@@ -142,6 +141,7 @@ def _continue_clothes(body: Pixels, cover: Floats, known: Box, cloth: Floats, ph
     last, left, right = known.bottom - _JAW - 1, known.left, known.right - 1
     if photograph and len(solid := np.flatnonzero(cover[last] > 0.9)) > FACE:
         left, right = solid[5], solid[-6]  # A model may lose the end of a sleeve against the wall.
+        cover[last, left:right] = 1
     cover[last:] = cover[last]
     for edge, outside in ((left, np.s_[:, :left]), (right, np.s_[:, right + 1 :])):
         if cover[last, edge] > 0.5:
@@ -164,7 +164,9 @@ def _continue_clothes(body: Pixels, cover: Floats, known: Box, cloth: Floats, ph
         weave *= cv2.erode(cover[: last + 1, left : right + 1], np.ones((13, 13)))[..., None]
         drawn += weave[_to_and_fro(0, last, len(body))][:, _to_and_fro(left, right, WIDTH)]
     sideways = np.maximum(_X[0, left] - _X, _X - _X[0, right])
-    shading = 1 + (_shading(cover) - 1) * np.maximum(_ramp(sideways, -0.05, 0.2), _ramp(_Y - _Y[last], 0, 0.25))
+    shading = 1 + (_shading(cover) - 1) * np.maximum(
+        _ramp(sideways, -0.05, 0.2), _ramp(_Y - _Y[last], 0, 0.25)
+    )
     drawn *= cv2.cvtColor(shading, cv2.COLOR_GRAY2RGB)
     fade = np.maximum(_ramp(sideways, -0.07, 0) * _ramp(_Y, -0.1, 0.1), _ramp(_Y - _Y[last], 0, 0.01))
     body[:] = cv2.blendLinear(cv2.convertScaleAbs(np.maximum(drawn, 0)), body, fade, 1 - fade)
@@ -198,7 +200,9 @@ def _shoulder(start: float, top: float | Floats, out: Floats) -> Floats:
     beside, above = out - end - 0.07 * (_Y - 1), top + 0.36 * (out - start) - _Y
     # A smooth maximum of the distances beyond the two lines rounds the corner between them.
     rounding = min(0.45, 0.9 * (end - start))
-    beyond = np.maximum(beside, above) + np.maximum(rounding - np.abs(beside - above), 0) ** 2 / (4 * rounding)
+    beyond = np.maximum(beside, above) + np.maximum(rounding - np.abs(beside - above), 0) ** 2 / (
+        4 * rounding
+    )
     return _ramp(beyond, 0.006, -0.006)
 
 

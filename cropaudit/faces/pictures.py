@@ -11,6 +11,8 @@ from cropaudit.errors import InputError
 from cropaudit.faces import downloads
 from cropaudit.files import sha256
 
+WHOLE_SIDE = 2048
+"""The longest side at which a whole picture is kept and shown."""
 _WHOLE = ("whole_file", "whole_sha256", "whole_box")
 _TWINS = Path(__file__).parent / "data" / "twins"
 

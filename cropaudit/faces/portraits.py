@@ -12,11 +12,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from cropaudit.core.face import FaceSet
 from cropaudit.core.geometry import Box, Size
 from cropaudit.faces import cutouts
 from cropaudit.faces.framing import PORTRAIT, frame
-from cropaudit.faces.person_mask import Segmenter
-from cropaudit.faces.pictures import traced_mask
+from cropaudit.faces.person_mask import Segmenter, segmenter_path
+from cropaudit.faces.pictures import picture_paths, traced_mask, whole_pictures
 from cropaudit.images.reading import load_image
 from cropaudit.machine import return_free_memory
 
@@ -50,6 +51,19 @@ class Portraits:
         self._cutouts = _Recent[cutouts.Pixels](_CUTOUT_BYTES, lambda kept: kept.nbytes)
         self._outlines = _Recent[cutouts.Outline](_CUTOUT_BYTES // 10, lambda kept: kept.mask.nbytes)
 
+    @classmethod
+    def of(cls, faceset: FaceSet, cut_out: bool = False, whole: bool = False) -> "Portraits":
+        """Checks, and downloads if need be, all that will be read."""
+        faces, files = faceset.faces, picture_paths(faceset)
+        first: dict[tuple[str, Box], int] = {}
+        twins = [first.setdefault((face.identity, face.box), number) for number, face in enumerate(faces)]
+        more = SceneFiles(
+            twins=tuple(twins) if faceset.info.twins else (),
+            segmenter=segmenter_path() if cut_out and not all(map(traced_mask, files)) else None,
+            wholes=tuple(path for path, _ in whole_pictures(faceset, faces)) if whole else (),
+        )
+        return cls(files, [face.box for face in faces], more)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Portraits, (self.files, self.boxes, self.more)
 
@@ -82,7 +96,9 @@ class Portraits:
     def _outline(self, face: int, picture: Image.Image) -> cutouts.Outline:
         box, twin = self.boxes[face], self.more.twins[face] if self.more.twins else face
         if mask := self.more.masks[face]:
-            return self._outlines.get(mask, lambda: cutouts.traced(Image.open(mask), Size(*picture.size), box))
+            return self._outlines.get(
+                mask, lambda: cutouts.traced(Image.open(mask), Size(*picture.size), box)
+            )
         chance = _segmenter(self.more.segmenter).mask
         return self._outlines.get(
             twin, lambda: cutouts.modelled(picture if twin == face else self._read(twin), box, chance)

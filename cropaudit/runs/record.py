@@ -17,6 +17,7 @@ from cropaudit.croppers.base import CropperInfo
 from cropaudit.design.rerun_command import flat
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError, invalid
+from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import BUILTIN
 from cropaudit.files import read_json, write_json
 from cropaudit.scenes.kinds import AnyScene
@@ -28,6 +29,7 @@ _LIBRARIES = (
     "numpy",
     "pandas",
     "pillow",
+    "opencv-python-headless",
     "scipy",
     "pyvips",
     "smartcrop",
@@ -86,6 +88,11 @@ class Record:
     """For each cropper, how many stored trials took each path: `one_pass` or `plain`."""
     photos: bool = True
     """Whether reports may show the pictures of a user's own set."""
+
+    def portraits(self) -> Portraits:
+        """Raises `InputError` if the pictures have gone or changed."""
+        shown = self.settings.shown
+        return Portraits.of(self.faces.faceset(), bool({"solo", "group"} & {*shown}), "original" in shown)
 
 
 _ADAPTER = TypeAdapter(Record)

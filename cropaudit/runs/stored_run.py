@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from cropaudit.faces.label_sources import MEASURED
-from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import face_table
 from cropaudit.runs.record import read_record
@@ -54,5 +53,4 @@ class StoredRun:
 
     def portraits(self) -> Portraits:
         """Raises `InputError` if the pictures have gone or changed."""
-        faces = self.record.faces.faceset()
-        return Portraits(picture_paths(faces), [face.box for face in faces.faces])
+        return self.record.portraits()

@@ -4,7 +4,7 @@ Each is painted once, on a sheet of a round size, and pictures of any size are w
 """
 
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -40,7 +40,6 @@ _ACROSS, _DOWN = 500, 250
 _LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 Pixels = NDArray[np.uint8]
-T = TypeVar("T", np.uint8, np.float32)
 
 
 def far(lightness: str, clutter: str, seed: int, size: Size, horizon: int) -> Pixels:
@@ -92,12 +91,14 @@ def _developed(light: NDArray[np.generic]) -> dict[str, Pixels]:
     }
 
 
-def _window(sheet: NDArray[T], top: int, size: Size) -> NDArray[T]:
+def _window(sheet: NDArray[Any], top: int, size: Size) -> NDArray[Any]:
     """From the middle of a sheet, at full size."""
     columns, rows = (-(-side // _COARSE) for side in size)
     left = (sheet.shape[1] - columns) // 2
     part = sheet[top // _COARSE :][:rows, left : left + columns]
-    return np.asarray(cv2.resize(part, None, fx=_COARSE, fy=_COARSE)[: size.height, : size.width], sheet.dtype)
+    return np.asarray(
+        cv2.resize(part, None, fx=_COARSE, fy=_COARSE)[: size.height, : size.width], sheet.dtype
+    )
 
 
 def _rounded_up(length: int, step: int) -> int:

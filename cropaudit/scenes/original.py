@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from PIL import Image
 
 from cropaudit.core.geometry import Box, Size
 from cropaudit.core.scene import Pictures, Scene
 from cropaudit.core.trial import Condition
+from cropaudit.faces.pictures import WHOLE_SIDE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,14 @@ class Original(Scene):
     crop: Size
     box: Box
     """The face in the whole photograph."""
+
+    @classmethod
+    def of(cls, taken: Size, face: Box, crop: Size) -> Self:
+        """A very large photograph is scaled down, as an import would have done."""
+        scale = min(WHOLE_SIDE / max(taken), 1)
+        size = Size(*(max(1, round(side * scale)) for side in taken))
+        left, top, width, height = (round(side * scale) for side in face)
+        return cls(size=size, crop=crop, box=Box(left, top, max(width, 1), max(height, 1)))
 
     @property
     def places(self) -> int:
@@ -31,4 +40,5 @@ class Original(Scene):
         return self.box
 
     def draw(self, cast: Sequence[int], pictures: Pictures, mirror_copy: bool = False) -> Image.Image:
-        return pictures.whole(cast[0])
+        picture = pictures.whole(cast[0])
+        return picture.resize(self.size, Image.Resampling.LANCZOS, reducing_gap=2)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cropaudit.scenes.places.canvas import Canvas, Floats
 
-_SKY, _HAZE, _LAMP = np.float32([[0.75, 1.05, 1.55], [1.5, 1.58, 1.66], [30, 27, 22]])
+_SKY, _HAZE, _LAMP = np.array([[0.75, 1.05, 1.55], [1.5, 1.58, 1.66], [30, 27, 22]], np.float32)
 
 
 def wall(c: Canvas) -> None:
@@ -24,9 +24,14 @@ def curtain(c: Canvas) -> None:
 
 def sea(c: Canvas) -> None:
     line = c.horizon + c.rng.uniform(-30, -10)
-    c.wash([line - 300, line - 90, line, line + 2, line + 110], [_SKY * 0.75, _SKY, _HAZE, (0.45, 0.68, 0.9), (0.4, 0.68, 0.74)])
+    c.wash(
+        [line - 300, line - 90, line, line + 2, line + 110],
+        [_SKY * 0.75, _SKY, _HAZE, (0.45, 0.68, 0.9), (0.4, 0.68, 0.74)],
+    )
     c.cover((0.3 * c.noise(150, 45, 4) + 0.1) * np.clip((line - c.y) / 30, 0, 1), _HAZE * 1.15)
-    c.cover(0.7 * np.clip(c.y - line + 9 * c.noise(170, 1e4, 4) - 1, 0, 1) * (c.y < line + 2), (0.5, 0.66, 0.8))
+    c.cover(
+        0.7 * np.clip(c.y - line + 9 * c.noise(170, 1e4, 4) - 1, 0, 1) * (c.y < line + 2), (0.5, 0.66, 0.8)
+    )
     c.shade(1 + (c.y > line) * (0.09 * c.noise(22, 2.5) + 0.06 * c.noise(160, 12)))
 
 
@@ -35,7 +40,7 @@ def hills(c: Canvas) -> None:
     c.cover(0.25 * c.noise(170, 50, 4) + 0.1, _HAZE * 1.1)
     for step, nearness in enumerate((0.3, 0.55, 0.75, 0.92)):
         ridge = c.horizon - 52 + 27 * step + 13 * c.noise(190, 1e4, 6)[:1]
-        c.cover((c.y - ridge) / 2, _SKY + nearness * (np.float32([0.3, 0.45, 0.27]) - _SKY))
+        c.cover((c.y - ridge) / 2, _SKY + nearness * (np.array([0.3, 0.45, 0.27], np.float32) - _SKY))
     c.shade(1 + np.clip((c.y - c.horizon + 30) / 700, 0, 0.12) * c.noise(40, 12, 3))
 
 
@@ -49,10 +54,12 @@ def park(c: Canvas) -> None:
     c.cover((c.y - lawn + 3 * c.noise(30, 1e4)) / 5, (0.55, 0.8, 0.3))
     for x in c.rng.uniform(0, c.width, c.width // 70):
         girth, lean, foot = c.rng.uniform(2, 8), c.rng.normal(0, 14), lawn + c.rng.uniform(0, 22)
-        trunk = np.array([[x - girth, foot], [x + girth, foot], [x + lean + girth / 2, -9], [x + lean - girth / 2, -9]])
+        trunk = np.array(
+            [[x - girth, foot], [x + girth, foot], [x + lean + girth / 2, -9], [x + lean - girth / 2, -9]]
+        )
         c.shapes([trunk + np.array([1.5, 0]), trunk], [(0.4, 0.4, 0.34), (0.08, 0.085, 0.075)])
     for _ in range(c.width * max(c.horizon, 60) // 3500):
-        _bush(c, c.rng.uniform(0, c.width), c.rng.uniform(-20, c.horizon - 55), 22, 45)
+        _bush(c, (c.rng.uniform(0, c.width), c.rng.uniform(-20, c.horizon - 55)), 22, 45)
     c.shade(np.exp(np.where(c.y < lawn, 0.36 * c.noise(5) + 0.3 * c.noise(24), 0.4 * c.noise(50, 5, 2))))
 
 
@@ -100,14 +107,17 @@ def cafe(c: Canvas) -> None:
         ):
             c.boxes((*c.project(left, top, depth), *c.project(right, bottom, depth)), colour)
     for depth in (10, 7.5, 5.5):
-        _bush(c, *map(float, c.project(c.rng.choice([-2.4, 2.4]), -0.2, depth)), 85 / depth, 110)
+        _bush(c, c.project(c.rng.choice([-2.4, 2.4]), -0.2, depth), 85 / depth, 110)
     for x in (-1.3, 1.3):
         _lamps(c, x, 1.15, np.arange(3.2, 11, 1.9))
     c.shade(np.exp(0.3 * c.noise(90, octaves=4)))
 
 
 def street(c: Canvas) -> None:
-    c.wash([c.horizon - 300, c.horizon, c.horizon + 1, c.horizon + 90], [_SKY * 1.3, _HAZE * 1.6, (0.8,) * 3, (0.36, 0.37, 0.4)])
+    c.wash(
+        [c.horizon - 300, c.horizon, c.horizon + 1, c.horizon + 90],
+        [_SKY * 1.3, _HAZE * 1.6, (0.8,) * 3, (0.36, 0.37, 0.4)],
+    )
     ends = 3 * 1.3 ** np.arange(13)
     for far, near in zip(ends[::-1], ends[-2::-1], strict=False):
         haze = 1 - np.exp(-near / 70)
@@ -117,7 +127,12 @@ def street(c: Canvas) -> None:
             c.boxes((*c.project(x, roof, near), *c.project(3 * x, -1.5, near)), render * 0.7)
             c.panels(x, (near, roof, far, -1.5), render)
             bay = max(1.1, (far - near) / 4)
-            z, y = (each.ravel() for each in np.meshgrid(np.arange(near + 0.2, far - 0.7 * bay, bay), np.arange(2.2, roof - 2, 2.3)))
+            z, y = (
+                each.ravel()
+                for each in np.meshgrid(
+                    np.arange(near + 0.2, far - 0.7 * bay, bay), np.arange(2.2, roof - 2, 2.3)
+                )
+            )
             glass = c.rng.choice([0.04, 0.08, 0.2, 1.6], (len(z), 1)) * _SKY * (1 - haze) + _HAZE * haze
             c.panels(x, (z - 0.07, y + 1.5, z + 0.55 * bay + 0.07, y - 0.12), render * 1.5)
             c.panels(x, (z, y + 1.4, z + 0.55 * bay, y), glass)
@@ -125,24 +140,32 @@ def street(c: Canvas) -> None:
             c.panels(x, (near + 0.2, 0.9, far - 0.2, -1.2), 0.05 + _HAZE * haze)
             z, y = c.rng.uniform(near + 0.2, far - 0.4, 14), c.rng.uniform(-1.1, 0.5, 14)
             c.panels(x, (z, y + 0.35, z * 1.025, y), c.assorted(14) + _HAZE * haze)
-            c.boxes((*c.project(x * 0.75, 2.3, far), *c.project(x * 0.75 + 0.07, -1.5, far)), 0.04 + _HAZE * haze)
+            c.boxes(
+                (*c.project(x * 0.75, 2.3, far), *c.project(x * 0.75 + 0.07, -1.5, far)), 0.04 + _HAZE * haze
+            )
             c.ovals(*c.project(x * 0.75, 2.4, far), 45 / far, _LAMP)
             if 8 < near < 40 and c.rng.random() < 0.6:
-                _bush(c, *map(float, c.project(x * 0.7, 2.2, near)), 230 / near, 120)
+                _bush(c, c.project(x * 0.7, 2.2, near), 230 / near, 120)
     c.shade(np.exp(0.22 * c.noise(70, 40, octaves=4)))
 
 
 def _hall(c: Canvas, half: float, ceiling: float, depth: float) -> None:
     """A floor, a ceiling and three walls."""
-    walls, (left, top), (right, bottom) = c.paint(0.75, 0.15), c.project(-half, ceiling, depth), c.project(half, -1.4, depth)
-    c.wash([top - 150, top, bottom, bottom + 80], [(0.3,) * 3, (0.7,) * 3, (1,) * 3, c.paint(0.25)])
+    walls, (left, top), (right, bottom) = (
+        c.paint(0.75, 0.15),
+        c.project(-half, ceiling, depth),
+        c.project(half, -1.4, depth),
+    )
+    c.wash([top - 150, top, bottom, bottom + 80], [*np.outer([0.3, 0.7, 1], [1, 1, 1]), c.paint(0.25)])
     c.boxes((left, top, right, bottom), walls * 0.6)
     c.panels(-half, (0.5, ceiling, depth, -1.4), walls)
     c.panels(half, (0.5, ceiling, depth, -1.4), walls * 0.75)
 
 
 def _window(c: Canvas, left: float, top: float, right: float, bottom: float, depth: float) -> None:
-    x, y = (each.ravel() for each in np.meshgrid(np.linspace(left, right, 3)[:2], np.linspace(top, bottom, 4)[:3]))
+    x, y = (
+        each.ravel() for each in np.meshgrid(np.linspace(left, right, 3)[:2], np.linspace(top, bottom, 4)[:3])
+    )
     far_corner = c.project(x + (right - left) / 2 - 0.1, y - (top - bottom) / 3 + 0.1, depth)
     c.boxes((*c.project(x, y, depth), *far_corner), _HAZE * 2.5)
 
@@ -154,7 +177,7 @@ def _lamps(c: Canvas, x: float, height: float, depths: Floats) -> None:
     c.ovals(across, down, 15 / depths, _LAMP)
 
 
-def _bush(c: Canvas, x: float, y: float, spread: float, count: int) -> None:
+def _bush(c: Canvas, at: tuple[float | Floats, float | Floats], spread: float, count: int) -> None:
     offsets = c.rng.normal(0, spread, (2, count)).astype(np.float32)
     lit = np.exp(c.rng.normal(0, 0.7, (count, 1)) - 0.35 * offsets[1, :, None] / spread)
-    c.leaves(x + offsets[0], y + offsets[1], spread * 0.5, lit * (0.14, 0.27, 0.09))
+    c.leaves(at[0] + offsets[0], at[1] + offsets[1], spread * 0.5, lit * (0.14, 0.27, 0.09))

@@ -2,12 +2,13 @@
 
 import colorsys
 from collections.abc import Iterable
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 FOCAL = 330
 """The lens, in pixels of the canvas."""
 
@@ -15,7 +16,7 @@ FOCAL = 330
 class Canvas:
     def __init__(self, width: int, height: int, horizon: int, rng: np.random.Generator) -> None:
         self.width, self.height, self.horizon, self.rng = width, height, horizon, rng
-        self.light = np.zeros((height, width, 3), np.float32)
+        self.light: NDArray[Any] = np.zeros((height, width, 3), np.float32)
         self.x = np.arange(width, dtype=np.float32)[None, :]
         self.y = np.arange(height, dtype=np.float32)[:, None]
         self.vanishing = width * rng.uniform(0.3, 0.7)
@@ -37,7 +38,11 @@ class Canvas:
 
     def assorted(self, count: int) -> Floats:
         """The colours of small things: any hue, mostly muted, from nearly black to white."""
-        hsv = self.rng.random((1, count, 3), np.float32) ** np.float32([1, 1.3, 1.8]) * (360, 0.9, 1.3)
+        hsv = self.rng.random((1, count, 3), np.float32) ** np.array([1, 1.3, 1.8], np.float32) * (
+            360,
+            0.9,
+            1.3,
+        )
         return np.asarray(cv2.cvtColor(hsv.astype(np.float32), cv2.COLOR_HSV2RGB)[0] + 0.03, np.float32)
 
     def wash(self, rows: ArrayLike, colours: ArrayLike) -> None:
@@ -64,9 +69,13 @@ class Canvas:
     def boxes(self, sides: Iterable[ArrayLike], colours: ArrayLike) -> None:
         """Upright rectangles, from their left, top, right and bottom."""
         left, top, right, bottom = np.broadcast_arrays(*map(np.atleast_1d, sides))
-        self.shapes(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]).transpose(2, 0, 1), colours)
+        self.shapes(
+            np.array([[left, top], [right, top], [right, bottom], [left, bottom]]).transpose(2, 0, 1), colours
+        )
 
-    def ovals(self, x: ArrayLike, y: ArrayLike, radius: ArrayLike, colours: ArrayLike, flat: float = 1) -> None:
+    def ovals(
+        self, x: ArrayLike, y: ArrayLike, radius: ArrayLike, colours: ArrayLike, flat: float = 1
+    ) -> None:
         turn = np.exp(2j * np.pi * np.arange(12) / 12)
         points = np.reshape(radius, (-1, 1)) * turn
         corners = np.reshape(x, (-1, 1)) + points.real, np.reshape(y, (-1, 1)) + flat * points.imag
@@ -81,7 +90,7 @@ class Canvas:
     def project(self, x: ArrayLike, y: ArrayLike, z: ArrayLike) -> tuple[Floats, Floats]:
         """From metres to the right of the camera, above it and ahead of it."""
         scale = FOCAL / np.asarray(z, np.float32)
-        return self.vanishing + scale * x, self.horizon - scale * y
+        return self.vanishing + scale * np.asarray(x), self.horizon - scale * np.asarray(y)
 
     def panels(self, x: ArrayLike, sides: Iterable[ArrayLike], colours: ArrayLike) -> None:
         """Rectangles on a wall that runs away from the camera, from their near, top, far and bottom."""

@@ -10,11 +10,14 @@ RIM = 10
 
 def hedge(c: Canvas, cluttered: bool) -> Floats:
     """Clipped and even, or loose and in flower."""
-    green, size = np.float32([0.5, 0.9, 0.36]) * c.rng.uniform(0.9, 1.1, 3), 11 if cluttered else 6.5
+    green, size = (
+        np.array([0.5, 0.9, 0.36], np.float32) * c.rng.uniform(0.9, 1.1, 3),
+        11 if cluttered else 6.5,
+    )
     c.wash([0, 25, c.height], np.outer([0.9, 0.4, 0.3], green * (0.5 if cluttered else 1)))
     c.shade(np.exp(0.4 * c.noise(3)))
     count = int(c.width * c.height / size**2 * (1.7 if cluttered else 0.7))
-    x, y = c.rng.random((2, count), np.float32) * np.float32([[c.width], [c.height]])
+    x, y = c.rng.random((2, count), np.float32) * np.array([[c.width], [c.height]], np.float32)
     lit = np.exp(np.sort(c.rng.normal(-0.5, 0.7 if cluttered else 0.35, count)) + 0.8 * np.exp(-y / 18))
     c.leaves(x, y, size * (1 + y / 600), lit[:, None] * green * c.rng.uniform(0.8, 1.2, (count, 3)))
     if cluttered:
@@ -38,9 +41,9 @@ def parapet(c: Canvas, cluttered: bool) -> Floats:
     c.boxes((0, [0, RIM + 3], c.width, [RIM + 3, RIM + 11]), [stone * 1.7, stone * 1.05])
     c.shade(np.exp(0.05 * c.noise(1.6) + (0.06 + spread / 2) * c.noise(40, 60, 5)))
     for _ in range(c.width * c.height // 9000 * cluttered):
-        along = c.rng.normal(0, (9, 24), (90, 2)) + c.rng.random(2) * (c.width, c.height)
-        c.leaves(*(along + 2).T, 7, (0.08, 0.1, 0.08))
-        c.leaves(*along.T, 7, np.exp(c.rng.normal(0, 0.6, (90, 1))) * (0.2, 0.42, 0.14))
+        x, y = (c.rng.normal(0, (9, 24), (90, 2)) + c.rng.random(2) * (c.width, c.height)).T
+        c.leaves(x + 2, y + 2, 7, (0.08, 0.1, 0.08))
+        c.leaves(x, y, 7, np.exp(c.rng.normal(0, 0.6, (90, 1))) * (0.2, 0.42, 0.14))
     return np.full((1, c.width), RIM / 2, np.float32)
 
 
@@ -59,8 +62,10 @@ def table(c: Canvas, cluttered: bool) -> Floats:
 
 
 def _book(c: Canvas, x: float, y: float, scale: float) -> None:
-    for level, colour in enumerate(c.assorted(c.rng.integers(1, 4))):
-        corners = np.array([-1 - 0.7j, 1 - 0.7j, 1 + 0.7j, -1 + 0.7j]) * 19 * np.exp(1j * c.rng.normal(0, 0.4))
+    for level, colour in enumerate(c.assorted(int(c.rng.integers(1, 4)))):
+        corners = (
+            np.array([-1 - 0.7j, 1 - 0.7j, 1 + 0.7j, -1 + 0.7j]) * 19 * np.exp(1j * c.rng.normal(0, 0.4))
+        )
         cover = np.stack([corners.real, corners.imag * 0.42 - 4 * level], -1)
         layers = np.array([[0.5, 1.2], [0, 0], [0, -1.5], [0, -3]])[:, None]
         c.shapes((cover + layers) * scale + (x, y), [(0.12,) * 3, (1.1,) * 3, (1.5,) * 3, colour])
@@ -68,7 +73,13 @@ def _book(c: Canvas, x: float, y: float, scale: float) -> None:
 
 def _cup(c: Canvas, x: float, y: float, scale: float) -> None:
     glaze, radius, top = c.assorted(1)[0] + 0.25, 6.5 * scale, y - 12 * scale
-    c.ovals([x + scale, x, x], [y + 1.6 * scale, y, y], np.multiply([1.9, 1.8, 1], radius), [(0.3,) * 3, (1.9,) * 3, glaze * 0.6], 0.38)
+    c.ovals(
+        [x + scale, x, x],
+        [y + 1.6 * scale, y, y],
+        np.multiply([1.9, 1.8, 1], radius),
+        [(0.3,) * 3, (1.9,) * 3, glaze * 0.6],
+        0.38,
+    )
     edges = x + radius * np.linspace(-1, 1, 7)
     c.boxes((edges[:-1], top, edges[1:], y), np.outer([0.9, 1.5, 1.15, 0.85, 0.6, 0.45], glaze))
     c.ovals(x, top, [radius, radius * 0.8], [glaze * 1.6, (0.06,) * 3], 0.38)
@@ -77,4 +88,9 @@ def _cup(c: Canvas, x: float, y: float, scale: float) -> None:
 def _plant(c: Canvas, x: float, y: float, scale: float) -> None:
     _cup(c, x, y, scale)
     across, down = c.rng.normal(0, 4.5 * scale, (2, 40)).astype(np.float32)
-    c.leaves(x + across, y - 17 * scale + down * 0.7, 6 * scale, np.exp(c.rng.normal(0, 0.6, (40, 1))) * (0.17, 0.36, 0.12))
+    c.leaves(
+        x + across,
+        y - 17 * scale + down * 0.7,
+        6 * scale,
+        np.exp(c.rng.normal(0, 0.6, (40, 1))) * (0.17, 0.36, 0.12),
+    )
