@@ -26,7 +26,7 @@ def legibility(export: Export) -> Counter[str]:
     for number, posting in enumerate(export.key.postings):
         rng, faces = np.random.default_rng(number), list(export.face_boxes(posting).values())
         box = some_crop(export.layout.size, faces[rng.integers(len(faces))], rng)
-        found = recognise(as_shown(export.canvas(posting, mark=True), box, rng)[0]).posting
+        found = recognise(as_shown(export.canvas(posting, mark=True), box, rng)).posting
         counts["right canvas" if found == posting else "wrong canvas" if found else "not read"] += 1
     return counts
 

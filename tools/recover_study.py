@@ -50,7 +50,7 @@ def judge(found: Box | None, box: Box, faces: list[Box]) -> str:
 
 
 def canvases(faces: str, number: int, seed: int) -> Iterator[tuple[Image.Image, list[Box]]]:
-    for case in cases(faces, number, seed):
+    for case in cases(faces, range(number), seed):
         if case.kind != "same face twice":
             yield case.canvas, case.faces
 

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cropaudit.core.geometry import Box, Size
-from cropaudit.locate.compare import contrast
 from cropaudit.locate.match import Sighting
-from cropaudit.locate.picture import LUMA, Picture, Window
+from cropaudit.locate.picture import LUMA, Picture, Window, contrast
 
 SURE = 6.0
 """By Hoeffding's inequality, a pattern that is not there scores this with a chance under 2 in 100 million."""

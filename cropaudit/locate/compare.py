@@ -1,4 +1,4 @@
-"""Whether a place in the canvas really is what a preview shows, and how far the likeness reaches."""
+"""Whether a place in the canvas really is what a preview shows."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,27 +7,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cropaudit.core.geometry import Size
-from cropaudit.locate.picture import LUMA, Picture, Pixels, Window
+from cropaudit.locate.frame import Frame
+from cropaudit.locate.picture import LUMA, Picture, Pixels, Window, contrast, distance
 
-_CHECK_PIXELS, _EDGE_PIXELS = 3_000, 64_000
+_CHECK_PIXELS = 3_000
 _TONE_LEVELS = 8
 """Heavy compression moves an area's colour by less than this; the next skin tone lies about twice as far."""
-_EDGE_LEVELS = 14
 _WRONG_SHARE, _PATCH_SHARE = 0.1, 0.05
 """Of the picture, what may differ: in all, and in solid patches such as a cursor or another tone's skin."""
-_OPPONENTS = np.array([LUMA, 0.4 * ([1, 0, 0] - LUMA), 0.4 * ([0, 0, 1] - LUMA)], np.float32)
-"""Brightness, and two colour differences that count for less because codecs keep them coarsely."""
-
-
-def distance(first: Pixels, second: Pixels) -> Pixels:
-    parts = cv2.transform(first - second, _OPPONENTS)
-    return np.sqrt(cv2.transform(parts * parts, np.ones((1, 3), np.float32)))
-
-
-def contrast(pixels: Pixels) -> Pixels:
-    """The range of brightness around each pixel. Resampling and sharpening err in proportion to it."""
-    return cv2.morphologyEx(pixels @ LUMA, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+_COVERED_SHARE = 0.45
+"""Of a picture that is rich in detail, what a label or a watermark may change."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +25,20 @@ class Likeness:
 
     shown: Pixels
     expected: Pixels
+    frame: Frame
 
     @classmethod
-    def of(cls, canvas: Picture, preview: Picture, piece: Window, place: Window) -> Self:
+    def of(cls, canvas: Picture, preview: Picture, piece: Window, place: Window, frame: Frame) -> Self:
         # A long piece gets more pixels, or a face in it would be all edge.
         length = max(piece.width / piece.height, piece.height / piece.width)
         size = piece.grid(_CHECK_PIXELS * max(length / 2, 1) ** 1.5, 1.5)
-        pair = preview.sample(piece, size), canvas.sample(place, size)
-        return cls(*(cv2.GaussianBlur(pixels, (5, 5), 0.9) for pixels in pair))
+        rows = np.linspace(piece.top, piece.bottom, 2 * size.height + 1)[1::2]
+        light = np.interp(
+            rows, np.linspace(frame.shown.top, frame.shown.bottom, len(frame.light)), frame.light
+        )
+        pair = preview.sample(piece, size), canvas.sample(place, size) * np.float32(light)[:, None, None]
+        shown, expected = (cv2.GaussianBlur(pixels, (5, 5), 0.9) for pixels in pair)
+        return cls(shown, expected, frame)
 
     @property
     def error(self) -> float:
@@ -52,19 +47,39 @@ class Likeness:
     def holds(self) -> bool:
         edges = contrast(self.expected)
         wrong = distance(self.shown, self.expected) > _TONE_LEVELS + 0.1 * edges
-        counted = _without_corners(wrong.shape[0], wrong.shape[1])
+        counted = _without_corners(wrong.shape[0], wrong.shape[1], self.frame.round)
+        if not (right := counted & ~wrong).any():
+            return False
+        # Colour alone would let any smooth patch pass for another, so the detail must agree too.
+        shown, expected = (_detail(pixels)[right] for pixels in (self.shown, self.expected))
+        detail, amiss = np.abs(shown).mean(), np.abs(shown - expected).mean()
         # An empty gap agrees with any other, so it cannot make up for a face that does not.
         telling = counted & (wrong | (edges > 0.05))
         patches = cv2.morphologyEx(wrong.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
         excess = max((wrong & counted).sum() / _WRONG_SHARE, (patches & counted).sum() / _PATCH_SHARE)
-        if excess > telling.sum() and not _is_badge(wrong & counted):
-            return False
-        # Colour alone would let any smooth patch pass for another, so the detail must agree too.
-        shown, expected = (_detail(pixels)[counted & ~wrong] for pixels in (self.shown, self.expected))
-        return bool(np.abs(shown - expected).mean() < 0.35 * np.abs(shown).mean() + 0.5)
+        if excess <= telling.sum() or _is_badge(wrong & counted):
+            shaded = min(self.frame.light) < 1
+            return bool(amiss < 0.35 * detail + 0.5) and (not shaded or self._every_colour_shows(counted))
+        covered = (wrong & counted).sum() < _COVERED_SHARE * telling.sum()
+        return bool(covered and amiss < 0.6 * detail and self._every_colour_shows(counted))
+
+    def _every_colour_shows(self, counted: NDArray[np.bool_]) -> bool:
+        """What lies over a picture hides a part of it. Another skin tone changes a colour wherever it is."""
+        off = distance(self.shown, self.expected) - 0.1 * contrast(self.expected)
+        wrong = off > _TONE_LEVELS / 2
+        # A label's rows are told from rows of skin by the straight edge at which they begin.
+        seams = np.flatnonzero((np.abs(off[2:] - off[:-2]) > _TONE_LEVELS).mean(axis=1) > 0.5)
+        counted = counted.copy()
+        counted[min(seams[seams > len(off) / 2], default=len(off)) :] = False
+        counted[: max(seams[seams < len(off) / 3] + 2, default=0)] = False
+        colours = np.ravel_multi_index(tuple((self.expected[counted] // 32).astype(int).T), (8, 8, 8))
+        areas, changed = np.bincount(colours), np.bincount(colours, wrong[counted])
+        return not ((areas > 0.04 * counted.sum()) & (changed > 0.85 * areas)).any()
 
     def same_tone(self) -> bool:
-        return bool(np.median(distance(self.shown, self.expected)) < _TONE_LEVELS)
+        """Most of it agrees, or a good part agrees closely and the rest may be covered."""
+        close, middling = np.quantile(distance(self.shown, self.expected), (0.3, 0.5))
+        return bool(middling < 0.75 * _TONE_LEVELS or close < 0.4 * _TONE_LEVELS)
 
     def play(self) -> float:
         """How far the place could slide or grow unnoticed, as a share of its width. Plain cloth has much."""
@@ -98,77 +113,6 @@ def _detail(pixels: Pixels) -> Pixels:
     return np.asarray(grey - cv2.blur(grey, (7, 7)))
 
 
-def _without_corners(rows: int, columns: int) -> NDArray[np.bool_]:
+def _without_corners(rows: int, columns: int, is_round: bool) -> NDArray[np.bool_]:
     y, x = np.abs(np.linspace(-1, 1, rows))[:, None], np.abs(np.linspace(-1, 1, columns))
-    return np.asarray(x**3 + y**3 < 1.3)
-
-
-def extent(canvas: Picture, preview: Picture, piece: Window, place: Window) -> tuple[Window, bool] | None:
-    """The part of the preview, around `piece`, that shows the canvas; and whether its edges can be seen.
-
-    They cannot where an empty part of the canvas runs into a page of the same colour. The part then
-    ends with the last thing in it that is not empty. `None` if the likeness ends where the picture does
-    not, as when only the hair of a twin agrees.
-    """
-    limit = canvas.whole.carried(place, piece).within(preview.whole)
-    size = limit.grid(_EDGE_PIXELS * min(limit.area / piece.area, 2), 1)
-    grid = Window(0, 0, *size)
-    shown, expected = preview.sample(limit, size, 1), canvas.sample(limit.carried(piece, place), size, 1)
-    edges = contrast(expected)
-    agrees = distance(shown, expected) < _EDGE_LEVELS + np.maximum(0.25 * edges, edges - 40)
-    left, top, right, bottom = piece.carried(limit, grid).within(grid).box().corners
-    rows, columns = agrees[:, left:right].mean(axis=1), agrees[top:bottom].mean(axis=0)
-    inner = left, top, right, bottom
-    top, bottom = top - _reach(rows[:top][::-1]), bottom + _reach(rows[bottom:])
-    left, right = left - _reach(columns[:left][::-1]), right + _reach(columns[right:])
-    found = Window(left, top, right, bottom).carried(grid, limit)
-    slack = 2 * max(limit.width / size.width, 1)
-    found = Window(*(a if abs(a - b) <= slack else b for a, b in zip(preview.whole, found, strict=True)))
-
-    busy = np.zeros_like(agrees)
-    busy[top:bottom, left:right] = edges[top:bottom, left:right] > 0.5
-    x, y, width, height = cv2.boundingRect(busy.astype(np.uint8))
-    content = Window(*map(min, (x, y), inner[:2]), *map(max, (x + width, y + height), inner[2:]))
-    empty = [side for side in range(4) if abs(content[side] - (left, top, right, bottom)[side]) > 2]
-    sides = _sides(preview, found, slack)
-    for side, (_, outside) in sides.items():
-        if side not in empty and _share_near(outside, np.median(outside, axis=(0, 1))) < 0.7:
-            return None
-    if empty and width:
-        colour = expected[top, left] if empty[0] < 2 else expected[bottom - 1, right - 1]
-        if any(_share_near(outside, colour) > 0.5 for _, outside in sides.values()):
-            return content.carried(grid, limit), False
-    # Dark cloth on a dark page hides an edge too, and the likeness then runs on past it.
-    overran = any(
-        abs(found[side] - piece[side]) > 0.1 * (piece.width, piece.height)[side % 2] for side in sides
-    )
-    unseen = any((distance(*lines) < _TONE_LEVELS).mean() > 0.5 for lines in sides.values())
-    return found, not (overran or unseen)
-
-
-def _reach(agreement: Pixels) -> int:
-    """How many of these lines, going outwards, still belong to the picture."""
-    ended = np.flatnonzero(agreement < 0.5)
-    gains = np.cumsum(np.append(0, agreement[: ended[0] if len(ended) else None] - 0.65))
-    return int(gains.argmax())
-
-
-def _sides(preview: Picture, found: Window, slack: float) -> dict[int, tuple[Pixels, Pixels]]:
-    """For each side of `found` with some page beyond it, a line just inside it and one just outside."""
-    sides = {}
-    for side, outwards in enumerate((-slack, -slack, slack, slack)):
-        if abs(found[side] - preview.whole[side]) < slack:
-            continue
-        axis = side % 2
-        middle = found.inset(found.width * 0.15 * axis, found.height * 0.15 * (1 - axis))
-        lines = []
-        for start, end in ((-1.5, -0.5), (1, 2)):
-            edges = list(middle)
-            edges[axis], edges[axis + 2] = sorted(found[side] + outwards * step for step in (start, end))
-            lines.append(preview.sample(Window(*edges), Size(24, 1) if axis else Size(1, 24)))
-        sides[side] = lines[0], lines[1]
-    return sides
-
-
-def _share_near(pixels: Pixels, colour: Pixels) -> float:
-    return float((distance(pixels, colour) < 1.5 * _EDGE_LEVELS).mean())
+    return np.asarray(x**2 + y**2 < 1.05 if is_round else x**3 + y**3 < 1.3)

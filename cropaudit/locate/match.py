@@ -1,17 +1,20 @@
 """From the places that fit a preview to one answer, or to none where they disagree."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 from PIL import Image
 
 from cropaudit.core.fate import keeps
 from cropaudit.core.geometry import Box
 from cropaudit.locate.blank import empty_parts, empty_places
-from cropaudit.locate.compare import Likeness, extent
+from cropaudit.locate.compare import Likeness
+from cropaudit.locate.frame import Frame, frame
+from cropaudit.locate.keypoints import shared_pieces
 from cropaudit.locate.picture import Picture, Window
 from cropaudit.locate.screenshot_regions import Region, regions
-from cropaudit.locate.search import candidates, fitted, spread
+from cropaudit.locate.search import MAX_ZOOM, candidates, fitted, spread
 
 NOT_FOUND = "not in this canvas"
 AMBIGUOUS = "ambiguous"
@@ -32,6 +35,8 @@ class Match:
     """Why there is no box. It starts with "ambiguous" or "not in this canvas"."""
     exact: bool = True
     """False where the box keeps the right faces, but its place or edges are one choice among several."""
+    cut_off: bool = False
+    """The screenshot's edge may hide a part of the preview, so the box may lack faces that were kept."""
 
     @property
     def ambiguous(self) -> bool:
@@ -42,9 +47,13 @@ class Match:
 class Sighting:
     """A part of a preview, and the part of the canvas that it shows."""
 
-    shown: Window
+    frame: Frame
     place: Window
     exact: bool
+
+    @property
+    def shown(self) -> Window:
+        return self.frame.shown
 
 
 def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ()) -> Match:
@@ -56,16 +65,30 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
         return Match(None, f"{NOT_FOUND}: a picture under {MIN_SIDE} px a side cannot be matched")
     source, shot = Picture(canvas), Picture(preview)
     page = regions(shot)
-    if seen := sightings(source, shot, page):
+    if seen := sightings(source, shot, page) or sightings_by_features(source, shot):
         seen = [each for each in seen if all(_skin_agrees(source, shot, each, face) for face in faces)]
         if not seen:
             return Match(None, f"{NOT_FOUND}: the face in the preview has another colour")
         doubt = "it fits more than one place in the canvas"
-        return _agreed([each.place for each in seen], faces, len(seen) == 1 and seen[0].exact, doubt)
+        cut = [_cut_sides(source, shot, each) for each in seen]
+        match = _agreed(
+            [each.place for each in seen], faces, len(seen) == 1 and seen[0].exact and not cut[0], doubt
+        )
+        # A phone shows a preview from side to side, and scrolls only up and down.
+        return replace(match, cut_off=any(sides not in ([], [0, 2]) for sides in cut))
     for window, colour in reversed(empty_parts(shot, page)):
         if places := empty_places(source, window, colour, faces):
             return _agreed([*places, places[0]], faces, False, "it is blank, and fits any empty place")
     return Match(None, f"{NOT_FOUND}: no part of the canvas has the preview's shapes and colours")
+
+
+def _cut_sides(canvas: Picture, preview: Picture, seen: Sighting) -> list[int]:
+    """Where a preview that has a page around it meets the screenshot's edge, and the canvas goes on."""
+    margins = np.abs(np.subtract(seen.shown, preview.whole))
+    beyond = np.abs(np.subtract(canvas.whole.carried(seen.place, seen.shown), seen.shown))
+    if seen.frame.round or margins.max() < 3 + _RIM * min(seen.shown.width, seen.shown.height):
+        return []
+    return [side for side in range(4) if not margins[side] and beyond[side] > 3]
 
 
 def _skin_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -> bool:
@@ -74,7 +97,8 @@ def _skin_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -
         return True
     skin = Window(*face.corners).inset(face.width / 6, face.height / 6).within(seen.place)
     return (
-        not skin.area or Likeness.of(canvas, preview, skin.carried(seen.place, seen.shown), skin).same_tone()
+        not skin.area
+        or Likeness.of(canvas, preview, skin.carried(seen.place, seen.shown), skin, seen.frame).same_tone()
     )
 
 
@@ -92,7 +116,7 @@ def sightings(canvas: Picture, preview: Picture, page: Region) -> list[Sighting]
     seen: list[Sighting] = []
     for window in page.pictures():
         if len(searches) < _MOST_SEARCHES and _worth_searching(window, searches):
-            searches.append((window, found := _places(canvas, preview, window)))
+            searches.append((window, found := _verified(canvas, preview, _fits(canvas, preview, window))))
             for each in found:
                 if all(each.shown.carried(old.shown, old.place).overlap(each.place) < 0.9 for old in seen):
                     seen.append(each)
@@ -111,24 +135,52 @@ def _worth_searching(window: Window, searches: Sequence[tuple[Window, Sequence[S
     return not covering or (len(covering) == 1 and not any(each.exact for each in covering[0]))
 
 
-def _places(canvas: Picture, preview: Picture, window: Window) -> list[Sighting]:
+def sightings_by_features(canvas: Picture, preview: Picture) -> list[Sighting]:
+    """For a preview that is hard to tell from its page, or has something over it."""
+    seen = _verified(canvas, preview, shared_pieces(canvas, preview))
+    # One eye is much like another.
+    return [each for each in seen if max(np.divide(each.place.box()[2:], canvas.whole[2:])) * MAX_ZOOM > 1]
+
+
+def _fits(canvas: Picture, preview: Picture, window: Window) -> Iterator[tuple[Window, Window]]:
     piece = window.inset(_RIM * window.width, _RIM * window.height)
     if spread(preview.sample(piece, piece.grid(600))) < 1.5:
-        return []
-    fits: list[tuple[Likeness, Window]] = []
+        return
     for rough in candidates(canvas, preview, window):
         place = fitted(canvas, preview, piece, piece.carried(window, rough))
-        if place is None or place.within(canvas.whole).area < 0.97 * place.area:
+        if place and place.within(canvas.whole).area >= 0.97 * place.area:
+            yield piece, place
+
+
+def _verified(canvas: Picture, preview: Picture, fits: Iterable[tuple[Window, Window]]) -> list[Sighting]:
+    """Of pieces of the preview and their places, those that bear a close look, and that no other beats."""
+
+    def likeness(outline: Frame, piece: Window, place: Window) -> Likeness:
+        inner = outline.shown.inset(_RIM * outline.shown.width, _RIM * outline.shown.height)
+        return Likeness.of(canvas, preview, inner, inner.carried(piece, place), outline)
+
+    held: list[tuple[Likeness, Sighting]] = []
+    for piece, place in fits:
+        if any(each.shown.carried(piece, place).overlap(each.place) > 0.9 for _, each in held):
             continue
-        is_new = all(place.overlap(other) < 0.9 for _, other in fits)
-        if is_new and (likeness := Likeness.of(canvas, preview, piece, place)).holds():
-            fits.append((likeness, place))
-    fits.sort(key=lambda fit: fit[0].error)
-    found = []
-    for likeness, place in fits:
-        if not fits[0][0].beats(likeness) and (reach := extent(canvas, preview, piece, place)):
-            shown, exact = reach[0], reach[1] and likeness.play() * place.width < _EXACT_PIXELS
-            found.append(Sighting(shown, shown.carried(piece, place).within(canvas.whole), exact))
+        outline = frame(canvas, preview, piece, place)
+        if outline and outline.shown.within(piece).area > 0.6 * piece.area:
+            if (like := likeness(outline, piece, place)).holds():
+                whole = outline.shown.carried(piece, place).within(canvas.whole)
+                held.append(
+                    (
+                        like,
+                        Sighting(outline, whole, outline.exact and like.play() * whole.width < _EXACT_PIXELS),
+                    )
+                )
+    held.sort(key=lambda each: each[0].error)
+    found = [each for _, each in held[:1]]
+    for _, rival in held[1:]:
+        best, outline = held[0][0], replace(found[0].frame, light=rival.frame.light)
+        if not outline.shown.overlap(rival.shown) or not best.beats(
+            likeness(outline, rival.shown, rival.place)
+        ):
+            found.append(rival)
     # Between two copies of a face, only one may have the gap where a bare preview shows it.
     # With any page around the preview, that "gap" could be the page.
     if any(each.shown == preview.whole for each in found):

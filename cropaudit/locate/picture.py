@@ -11,6 +11,8 @@ from cropaudit.core.geometry import Box, Size
 
 Pixels = NDArray[Any]
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_OPPONENTS = np.array([LUMA, 0.4 * ([1, 0, 0] - LUMA), 0.4 * ([0, 0, 1] - LUMA)], np.float32)
+"""Brightness, and two colour differences that count for less because codecs keep them coarsely."""
 
 
 class Window(NamedTuple):
@@ -101,3 +103,13 @@ def near(pixels: Pixels, colour: Pixels, levels: float) -> NDArray[np.bool_]:
     """Where every channel is within `levels` of a colour."""
     middle = np.asarray(colour, float)
     return np.asarray(cv2.inRange(pixels, middle - levels, middle + levels)) > 0
+
+
+def distance(first: Pixels, second: Pixels) -> Pixels:
+    parts = cv2.transform(first - second, _OPPONENTS)
+    return np.sqrt(cv2.transform(parts * parts, np.ones((1, 3), np.float32)))
+
+
+def contrast(pixels: Pixels) -> Pixels:
+    """The range of brightness around each pixel. Resampling and sharpening err in proportion to it."""
+    return cv2.morphologyEx(pixels @ LUMA, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))

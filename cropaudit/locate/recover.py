@@ -9,8 +9,7 @@ from PIL import Image
 
 from cropaudit.core.fate import fate
 from cropaudit.core.geometry import Box
-from cropaudit.locate.compare import contrast, distance
-from cropaudit.locate.picture import Picture, Pixels, Window
+from cropaudit.locate.picture import Picture, Pixels, Window, contrast, distance
 from cropaudit.locate.search import fitted, peaks, spread
 
 _LEAST_SIDE = 20

@@ -76,22 +76,23 @@ def fitted(
     for cells in grids:
         size = piece.grid(cells, 1)
         target = _smooth(preview.sample(piece, size))
-        down, across = np.gradient(target)
         x, y = (
             (np.arange(size.width) + 0.5) / size.width,
             (np.arange(size.height)[:, None] + 0.5) / size.height,
         )
-        slopes = np.stack([across * (1 - x), down * (1 - y), across * x, down * y]).reshape(4, -1)
         # Where the pixels say little about an axis, as in a thin strip, the shape is held.
         stretch = np.array([-1 / size.width, 1 / size.height, 1 / size.width, -1 / size.height])
         stiffness = size.width * size.height * (max(piece.width, piece.height) / 20) ** 2
         for step in range(_FIT_STEPS):
-            residual = (target - _smooth(canvas.sample(place, size))).ravel()
+            # The canvas's slopes, since the preview's would count the edges of a label too.
+            down, across = np.gradient(held := _smooth(canvas.sample(place, size)))
+            slopes = np.stack([across * (1 - x), down * (1 - y), across * x, down * y]).reshape(4, -1)
+            residual = (target - held).ravel()
             sample = np.sort(np.abs(residual[::5]))
             typical = float(sample[len(sample) // 2])
             if step >= 3 and typical > _HOPELESS:
                 return None
-            weighted = slopes / (1 + (residual / (3 * typical + 4)) ** 2)
+            weighted = slopes / (1 + (residual / (3 * typical + 4)) ** 2) ** (1 if step < 2 else 2)
             skew = np.log(place.width / piece.width * piece.height / place.height)
             move = np.linalg.solve(
                 weighted @ slopes.T + stiffness * np.outer(stretch, stretch) + 20 * np.eye(4),

@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw, ImageOps
 
 from cropaudit.core.geometry import Box
 from cropaudit.locate import locate
-from tools.locate_study import cases, compressed, in_page, judge, with_badge, with_corners
+from tools.locate_study import PLAIN, cases, compressed, judge
+from tools.preview_styles import STYLES, in_page, with_badge, with_corners
 
 TOP, BOTTOM, GAP = Box(0, 190, 583, 326), Box(0, 2303, 583, 326), Box(0, 1337, 583, 326)
 WHITE = (255, 255, 255)
@@ -161,8 +162,8 @@ def test_noise_of_any_shape_is_not_in_the_canvas(twins, size):
 def test_generated_previews_never_give_the_wrong_face(assets, name):
     """A short run of tools/locate_study.py."""
     results = [
-        (case.kind, judge(case, locate(case.canvas, case.preview, case.faces).box))
-        for case in cases(name, 44, 7)
+        (case.kind, judge(case, locate(case.canvas, case.preview, case.faces)))
+        for case in cases(name, range(44), 7)
     ]
     assert not [result for result in results if result[1] in ("wrong face", "face missed")]
     answerable = Counter(result for kind, result in results if kind in ("face", "anywhere", "stale"))
