@@ -81,6 +81,11 @@ class Likeness:
         close, middling = np.quantile(distance(self.shown, self.expected), (0.3, 0.5))
         return bool(middling < 0.75 * _TONE_LEVELS or close < 0.4 * _TONE_LEVELS)
 
+    def same_shapes(self) -> bool:
+        """Whatever their colours."""
+        shown, expected = _detail(self.shown), _detail(self.expected)
+        return bool((shown * expected).sum() > 0.6 * np.linalg.norm(shown) * np.linalg.norm(expected) + 1)
+
     def play(self) -> float:
         """How far the place could slide or grow unnoticed, as a share of its width. Plain cloth has much."""
         down, across = np.gradient(self.expected @ LUMA)

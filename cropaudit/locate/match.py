@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from cropaudit.core.fate import keeps
+from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box
 from cropaudit.locate.blank import empty_parts, empty_places
 from cropaudit.locate.compare import Likeness
@@ -34,7 +34,7 @@ class Match:
     reason: str = ""
     """Why there is no box. It starts with "ambiguous" or "not in this canvas"."""
     exact: bool = True
-    """False where the box keeps the right faces, but its place or edges are one choice among several."""
+    """False where the box gives each face its right fate, but its place or edges are one choice among several."""
     cut_off: bool = False
     """The screenshot's edge may hide a part of the preview, so the box may lack faces that were kept."""
 
@@ -49,7 +49,18 @@ class Sighting:
 
     frame: Frame
     place: Window
-    exact: bool
+    play: float
+    """In the canvas's pixels, how far the place could slide unnoticed."""
+
+    @property
+    def exact(self) -> bool:
+        return self.frame.exact and self.play < _EXACT_PIXELS
+
+    @property
+    def extremes(self) -> list[Window]:
+        """The place and, if it has much play, the same with each edge as far out and in as it may lie."""
+        play = min(self.play, min(self.place.width, self.place.height) / 4)
+        return [self.place.inset(by, by) for by in ([0] if play < _EXACT_PIXELS else [0, play, -play])]
 
     @property
     def shown(self) -> Window:
@@ -59,21 +70,20 @@ class Sighting:
 def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ()) -> Match:
     """Find the part of `canvas` that a preview, or a screenshot that holds one, shows.
 
-    Given the canvas's face boxes, places that keep the same faces count as one answer, which is not `exact`.
+    Given the canvas's face boxes, places that give the same fates count as one answer, which is not `exact`.
     """
     if min(*canvas.size, *preview.size) < MIN_SIDE:
         return Match(None, f"{NOT_FOUND}: a picture under {MIN_SIDE} px a side cannot be matched")
     source, shot = Picture(canvas), Picture(preview)
     page = regions(shot)
     if seen := sightings(source, shot, page) or sightings_by_features(source, shot):
-        seen = [each for each in seen if all(_skin_agrees(source, shot, each, face) for face in faces)]
+        seen = [each for each in seen if all(_face_agrees(source, shot, each, face) for face in faces)]
         if not seen:
             return Match(None, f"{NOT_FOUND}: the face in the preview has another colour")
         doubt = "it fits more than one place in the canvas"
         cut = [_cut_sides(source, shot, each) for each in seen]
-        match = _agreed(
-            [each.place for each in seen], faces, len(seen) == 1 and seen[0].exact and not cut[0], doubt
-        )
+        places = [place for each in seen for place in (each.extremes if faces else [each.place])]
+        match = _agreed(places, faces, len(seen) == 1 and seen[0].exact and not cut[0], doubt)
         # A phone shows a preview from side to side, and scrolls only up and down.
         return replace(match, cut_off=any(sides not in ([], [0, 2]) for sides in cut))
     for window, colour in reversed(empty_parts(shot, page)):
@@ -91,20 +101,24 @@ def _cut_sides(canvas: Picture, preview: Picture, seen: Sighting) -> list[int]:
     return [side for side in range(4) if not margins[side] and beyond[side] > 3]
 
 
-def _skin_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -> bool:
-    """A face that would count as kept is checked on its own, however little of the preview it fills."""
-    if not keeps(seen.place.box(), face):
+def _face_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -> bool:
+    """Each face is checked on its own, however little of the preview it fills.
+
+    One that counts as kept must have its own colour. One that counts as lost must not be there after all,
+    in another colour, just past what was taken for the preview's edge.
+    """
+    kept = keeps(seen.place.box(), face)
+    visible = seen.place if kept else preview.whole.carried(seen.shown, seen.place)
+    skin = Window(*face.corners).inset(face.width / 6, face.height / 6).within(visible)
+    if not skin.area or not keeps(visible.box(), face):
         return True
-    skin = Window(*face.corners).inset(face.width / 6, face.height / 6).within(seen.place)
-    return (
-        not skin.area
-        or Likeness.of(canvas, preview, skin.carried(seen.place, seen.shown), skin, seen.frame).same_tone()
-    )
+    like = Likeness.of(canvas, preview, skin.carried(seen.place, seen.shown), skin, seen.frame)
+    return like.same_tone() if kept else not like.same_shapes()
 
 
 def _agreed(places: Sequence[Window], faces: Sequence[Box], exact: bool, doubt: str) -> Match:
     boxes = [place.box() for place in places]
-    outcomes = {tuple(keeps(box, face) for face in faces) for box in boxes}
+    outcomes = {tuple(fate(box, face) for face in faces) for box in boxes}
     if len(boxes) == 1 or (faces and len(outcomes) == 1):
         return Match(boxes[0], exact=exact)
     return Match(None, f"{AMBIGUOUS}: {doubt}", exact=False)
@@ -139,7 +153,7 @@ def sightings_by_features(canvas: Picture, preview: Picture) -> list[Sighting]:
     """For a preview that is hard to tell from its page, or has something over it."""
     seen = _verified(canvas, preview, shared_pieces(canvas, preview))
     # One eye is much like another.
-    return [each for each in seen if max(np.divide(each.place.box()[2:], canvas.whole[2:])) * MAX_ZOOM > 1]
+    return [each for each in seen if min(each.place.box()[2:]) * 1.2 * MAX_ZOOM > min(canvas.whole[2:])]
 
 
 def _fits(canvas: Picture, preview: Picture, window: Window) -> Iterator[tuple[Window, Window]]:
@@ -167,12 +181,7 @@ def _verified(canvas: Picture, preview: Picture, fits: Iterable[tuple[Window, Wi
         if outline and outline.shown.within(piece).area > 0.6 * piece.area:
             if (like := likeness(outline, piece, place)).holds():
                 whole = outline.shown.carried(piece, place).within(canvas.whole)
-                held.append(
-                    (
-                        like,
-                        Sighting(outline, whole, outline.exact and like.play() * whole.width < _EXACT_PIXELS),
-                    )
-                )
+                held.append((like, Sighting(outline, whole, like.play() * whole.width)))
     held.sort(key=lambda each: each[0].error)
     found = [each for _, each in held[:1]]
     for _, rival in held[1:]:
