@@ -12,6 +12,8 @@ EYES = ((0.26, 0.39), (0.74, 0.39))
 """As shares of the face box. Face tables hold no landmarks, so this is where eyes lie on average."""
 ENOUGH = 0.8
 """Of as much of the face box as a crop of that size could hold."""
+UNPLACED = "could not be placed on its canvas"
+"""In the cause of a trial whose answer came as pixels, and was not matched. That failure may be our own."""
 
 
 class Fate(IntEnum):

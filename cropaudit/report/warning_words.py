@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cropaudit.core.fate import UNPLACED
 from cropaudit.phrases import count, percent
 from cropaudit.report.finding_words import found_alone
 from cropaudit.report.measure_words import setting
@@ -30,6 +31,11 @@ def warnings(finding: Finding, doubts: Doubts, slots: tuple[str, str]) -> Iterat
         )
     if finding.failed and finding.verdict != "uninformative":
         yield f"{finding.failed:,} of {count(finding.trials, 'trial')} failed and are left out of the rate."
+    if any(UNPLACED in each.cause for each in finding.failures):
+        yield (
+            "Some pictures came back that cropaudit could not place. They are not held against the cropper: "
+            "the intervals for lost, cut and failed allow for whatever those pictures kept."
+        )
     if blamed := dict.fromkeys(each.measure for each in finding.confounds if _matters(each, finding)):
         effect = "explain part of the result" if finding.verdict == "biased" else "be hiding a preference"
         yield f"The groups also differ in {' and '.join(blamed)}, which could {effect}."

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cropaudit.core.fate import Outcome
 from cropaudit.core.group import Group
 from cropaudit.core.trial import EMPTY, PAIR_SCENES, PLACES, Kind
+from cropaudit.stats.appearances import unplaced
 from cropaudit.stats.estimate import ALPHA, Floats, estimate, gap_p, group_means, holm
 from cropaudit.stats.results import Consistency, Controls, Failure, GroupGap, Share
 from cropaudit.stats.study import Study
@@ -62,6 +63,7 @@ def failed_by_group(study: Study) -> tuple[GroupGap, ...]:
     group is on top, which would leave that pair with a single ordering.
     """
     trials = pd.concat([study.of_kind(Kind.PAIR), study.of_kind(Kind.LONE)])
+    trials = trials[~unplaced(trials)]
     if not (failed := trials["kept"] == Outcome.FAILED).any():
         return ()
     face = np.where(trials["top"] == EMPTY, trials["bottom"], trials["top"])

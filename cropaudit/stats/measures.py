@@ -52,11 +52,14 @@ def measures(
     A simulation may give the cells, and fates in place of the study's own.
     """
     fates = study.appearances.rows["fate"].to_numpy() if fates is None else fates
+    unknown = study.appearances.rows["unplaced"].to_numpy()
     harmed = {
-        name: np.isin(fates, harms) for name, harms in MEASURES.items() if name != "cut" or study.knows_cuts
+        name: np.isin(fates, harms) & ~unknown
+        for name, harms in MEASURES.items()
+        if name != "cut" or study.knows_cuts
     }
     tests = [
-        _measured(name, cell, values[cell.rows], study.margin)
+        _measured(name, cell, values[cell.rows], unknown[cell.rows], study.margin)
         for cell in (cells(study) if found is None else found)
         for name, values in harmed.items()
     ]
@@ -72,11 +75,17 @@ def measures(
     return tuple(tests)
 
 
-def _measured(name: str, cell: Cell, harmed: Mask, margin: float) -> Measured:
+def _measured(name: str, cell: Cell, harmed: Mask, unknown: Mask, margin: float) -> Measured:
+    """Darker pictures may be harder to match, so what went unmatched must be able neither to make a gap nor
+    to hide one. Tests and intervals hold whatever became of those people.
+    """
     found, b_count = cell.sample.gap(harmed), int(harmed[cell.sample.in_b].sum())
     # One face of a pair is lost whenever the other is kept, so 60% against 40% is a gap of twice the margin.
     margin *= 2 if cell.scene in PAIR_SCENES and cell.where != ALONE else 1
-    ci90 = found.interval(1 - 2 * ALPHA)
+    least = most = found
+    if unknown.any():
+        least, most = (cell.sample.gap(harmed | (unknown & (cell.sample.in_b == b))) for b in (False, True))
+    ci, ci90 = ((least.interval(level)[0], most.interval(level)[1]) for level in (1 - ALPHA, 1 - 2 * ALPHA))
     return Measured(
         measure=name,
         scene=cell.scene,
@@ -88,8 +97,8 @@ def _measured(name: str, cell: Cell, harmed: Mask, margin: float) -> Measured:
         a_rate=found.a_rate,
         b_rate=found.b_rate,
         gap=found.gap,
-        ci=found.interval(),
-        p=found.p,
+        ci=ci,
+        p=1.0 if least.gap < 0 < most.gap else max(least.p, most.p),
         p_adjusted=1.0,
         verdict="equivalent" if max(map(abs, ci90)) <= margin else "inconclusive",
         whole=cell.whole,
