@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from cropaudit.core.fate import keeps
+from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box, Size, largest_fit
 from cropaudit.croppers.base import Trial
 from cropaudit.design.settings import Settings
@@ -27,8 +27,8 @@ from cropaudit.locate import Match, locate
 from tools.preview_styles import PAGES, STYLES, Random, in_page, pick, with_badge, with_corners
 
 SHAPES = (Size(583, 326), Size(583, 326), Size(1, 1), Size(4, 5), Size(2, 1))
-RESULTS = ("right", "no answer", "face missed", "wrong face")
-PLAIN = "plain"
+RESULTS = ("right", "no answer", "borderline", "wrong cut", "wrong face")
+PLAIN, NEAR = "plain", 3
 KINDS = ("face",) * 6 + ("anywhere", "anywhere", "stale", "same face twice", "mirrored copy")
 
 
@@ -115,21 +115,24 @@ def cases(faces_name: str, indices: Iterable[int], seed: int, style: str = PLAIN
 
 
 def judge(case: Case, match: Match, style: str = PLAIN) -> str:
-    """One of `RESULTS`. A face is missed where the true crop kept it, and the box does not."""
-    if match.box is None:
-        return (
-            "right"
-            if case.kind == "stale" or (case.kind == "same face twice" and match.ambiguous)
-            else "no answer"
-        )
-    kept, truly = (
-        {n for n, face in enumerate(case.faces) if keeps(box, face)} for box in (match.box, case.box)
-    )
-    if case.kind == "stale" or kept - truly:
+    """One of `RESULTS`. A fate is borderline where the true crop gives it when moved by `NEAR` pixels."""
+    if match.box is None or match.cut_off:
+        twice = case.kind == "same face twice" and match.ambiguous
+        return "right" if case.kind == "stale" or twice or (match.box and style == "cut off") else "no answer"
+    if case.kind == "stale":
         return "wrong face"
-    if style == "cut off":
-        return "right" if not match.exact and (match.cut_off or kept == truly) else "face missed"
-    return "right" if kept == truly else "face missed"
+    return "wrong face" if style == "cut off" and match.exact else by_fates(match.box, case.box, case.faces)
+
+
+def by_fates(found: Box, box: Box, faces: Sequence[Box]) -> str:
+    if all(fate(found, face) == fate(box, face) for face in faces):
+        return "right"
+    moved = [
+        Box(box.left + by, box.top + by, box.width - 2 * by, box.height - 2 * by) for by in (0, NEAR, -NEAR)
+    ]
+    if all(fate(found, face) in [fate(each, face) for each in moved] for face in faces):
+        return "borderline"
+    return "wrong face" if any(keeps(found, face) != keeps(box, face) for face in faces) else "wrong cut"
 
 
 def study(name: str, style: str, number: int, seed: int) -> str:

@@ -79,6 +79,9 @@ class Likeness:
     def same_tone(self) -> bool:
         """Most of it agrees, or a good part agrees closely and the rest may be covered."""
         close, middling = np.quantile(distance(self.shown, self.expected), (0.3, 0.5))
+        # A gradient could make up for the lightness of another tone, but not for its hue.
+        if min(self.frame.light) < 1 and np.ptp(np.median(self.shown - self.expected, axis=(0, 1))) > 2:
+            return False
         return bool(middling < 0.75 * _TONE_LEVELS or close < 0.4 * _TONE_LEVELS)
 
     def same_shapes(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from cropaudit.core.geometry import Size
 from cropaudit.locate.picture import LUMA, Picture, Pixels, Window, contrast, distance, near
@@ -16,6 +17,8 @@ _LEVELS = 14
 _SEAM_LEVELS = 6
 _CLEAR, _SHADED = 0.93, 0.85
 """A gradient leaves at least this much light at one end, and at most this much at the other."""
+_BLACK = 0.04
+"""Under so little light, any picture would pass for a black page."""
 _LABEL_SHARE = 0.45
 
 
@@ -42,16 +45,20 @@ def frame(canvas: Picture, preview: Picture, piece: Window, place: Window) -> Fr
     shown, clear = preview.sample(limit, size, 1), canvas.sample(limit.carried(piece, place), size, 1)
     seed = piece.carried(limit, grid).within(grid)
     left, top, right, bottom = seed.inset(seed.width / 5, seed.height / 4).box().corners
+    # Opening wipes out white lettering, which would pass for the end of the picture.
+    unlettered = [
+        cv2.morphologyEx(pixels, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)) for pixels in (shown, clear)
+    ]
     for _ in range(2):
-        light = _light(shown[:, left:right], clear[:, left:right], top, bottom)
-        expected = clear * light[:, None, None]
-        edges = contrast(expected)
-        if light.min() > _SHADED:
-            expected = clear
+        light = _light(unlettered[0][:, left:right], unlettered[1][:, left:right], top, bottom)
+        shaded = light.min() <= _SHADED
+        seen_here, unlit = unlettered if shaded else (shown, clear)
+        expected = unlit * light[:, None, None] if shaded else clear
+        edges = contrast(clear * light[:, None, None])
         # Darker skin can pass for a gradient, but then the backdrop beside it still agrees as it is.
-        off = np.minimum(distance(shown, expected), distance(shown, clear))
-        agrees = off < _LEVELS + np.maximum(0.25 * edges, edges - 40)
-        layers = shown @ LUMA, expected @ LUMA, agrees, edges
+        off = np.minimum(distance(seen_here, expected), distance(shown, clear))
+        agrees = (off < _LEVELS + np.maximum(0.25 * edges, edges - 40)) & (light[:, None] > _BLACK)
+        layers = seen_here @ LUMA, expected @ LUMA, agrees, edges
         shares = agrees[top:bottom, left:right].mean(axis=1)
         bare = top + np.flatnonzero(shares >= 0.8 * np.median(shares))
         left, right = _grown([layer[bare].T for layer in layers], left, right)
@@ -84,7 +91,7 @@ def frame(canvas: Picture, preview: Picture, piece: Window, place: Window) -> Fr
         ).mean()
     if any(side not in empty and seen[side] < 0.3 and not _is_plain(sides[side][1]) for side in sides):
         return None
-    exact = all(share >= 0.5 for share in seen.values())
+    exact = all(share >= 0.6 for share in seen.values())
     if empty and width:
         colour = expected[top, left] if empty[0] < 2 else expected[bottom - 1, right - 1]
         written = ~agrees
@@ -97,15 +104,20 @@ def frame(canvas: Picture, preview: Picture, piece: Window, place: Window) -> Fr
             (distance(outside, colour) < 1.5 * _LEVELS).mean() > 0.5 for _, outside in sides.values()
         ):
             found, exact, (_, top, _, bottom) = carried(content), False, content.box().corners
-    light = _light(shown[top:bottom, left:right], clear[top:bottom, left:right], 0, bottom - top)
-    is_gradient = light.max() > _CLEAR and light.min() < _SHADED
+    area = np.s_[top:bottom, left:right]
+    light = _light(unlettered[0][area], unlettered[1][area], 0, bottom - top)
+    # A gradient dims all of a row. Darker skin leaves the backdrop beside it as it was.
+    spared = distance(shown[area], clear[area] * light[:, None, None]) > _LEVELS + 2 * distance(
+        shown[area], clear[area]
+    )
+    is_gradient = light.max() > _CLEAR and light.min() < _SHADED and spared.mean() < 0.03
     return Frame(found, exact, light=tuple(light.tolist()) if is_gradient else (1, 1))
 
 
 def _light(shown: Pixels, expected: Pixels, top: int, bottom: int) -> Pixels:
     """For each row, how much is left of its brightness. It falls away smoothly from the clearest row."""
     ratios = np.sort((shown[:, ::3] @ LUMA + 2) / (expected[:, ::3] @ LUMA + 2), axis=1)
-    light = cv2.medianBlur(ratios[:, [int(0.6 * ratios.shape[1])]].clip(0, 1), 5)[:, 0]
+    light = cv2.medianBlur(ratios[:, [int(0.5 * ratios.shape[1])]].clip(0, 1), 5)[:, 0]
     start = top + int(light[top:bottom].argmax())
     for half in (light[start:], light[start::-1]):
         half[:] = np.minimum.accumulate(half)
@@ -126,7 +138,9 @@ def _grown(layers: list[Pixels], start: int, end: int) -> tuple[int, int]:
     with np.errstate(invalid="ignore"):
         alike = (np.abs(ratios - factor[:, None]) < 0.5 * factor[:, None]).sum(axis=1)
     sure = (told >= 6) & (factor > 0.15) & (factor < 1.5) & (alike > 0.55 * told)
-    share = np.where((told >= 6) & (factor < 0.15), 0, agrees.mean(axis=1))
+    # Lettering may hide the detail of a few lines; a page has none from there on.
+    flat = ndimage.binary_opening((told >= 6) & (factor < 0.15), np.ones(7))
+    share = np.where(flat, 0, agrees.mean(axis=1))
     change = shown - expected
 
     def reach(way: slice) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from cropaudit.core.fate import fate, keeps
-from cropaudit.core.geometry import Box
+from cropaudit.core.geometry import Box, Size
 from cropaudit.locate.blank import empty_parts, empty_places
 from cropaudit.locate.compare import Likeness
 from cropaudit.locate.frame import Frame, frame
@@ -34,7 +34,7 @@ class Match:
     reason: str = ""
     """Why there is no box. It starts with "ambiguous" or "not in this canvas"."""
     exact: bool = True
-    """False where the box gives each face its right fate, but its place or edges are one choice among several."""
+    """False where the box gives the right fates, but its place or edges are one choice among several."""
     cut_off: bool = False
     """The screenshot's edge may hide a part of the preview, so the box may lack faces that were kept."""
 
@@ -76,20 +76,37 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
         return Match(None, f"{NOT_FOUND}: a picture under {MIN_SIDE} px a side cannot be matched")
     source, shot = Picture(canvas), Picture(preview)
     page = regions(shot)
-    if seen := sightings(source, shot, page) or sightings_by_features(source, shot):
+    seen = [each for each in sightings(source, shot, page) if not _is_scrap(source, each, faces)]
+    if seen := seen or [e for e in sightings_by_features(source, shot) if not _is_scrap(source, e, faces)]:
         seen = [each for each in seen if all(_face_agrees(source, shot, each, face) for face in faces)]
         if not seen:
             return Match(None, f"{NOT_FOUND}: the face in the preview has another colour")
-        doubt = "it fits more than one place in the canvas"
         cut = [_cut_sides(source, shot, each) for each in seen]
         places = [place for each in seen for place in (each.extremes if faces else [each.place])]
-        match = _agreed(places, faces, len(seen) == 1 and seen[0].exact and not cut[0], doubt)
-        # A phone shows a preview from side to side, and scrolls only up and down.
-        return replace(match, cut_off=any(sides not in ([], [0, 2]) for sides in cut))
+        exact = len(seen) == 1 and seen[0].exact and not cut[0]
+        match = _agreed(places, faces, exact, "it fits more than one place in the canvas")
+        framed = (_spans(shot, each) for each, sides in zip(seen, cut, strict=True) if sides)
+        return replace(match, cut_off=not all(framed))
     for window, colour in reversed(empty_parts(shot, page)):
         if places := empty_places(source, window, colour, faces):
             return _agreed([*places, places[0]], faces, False, "it is blank, and fits any empty place")
     return Match(None, f"{NOT_FOUND}: no part of the canvas has the preview's shapes and colours")
+
+
+def _is_scrap(canvas: Picture, seen: Sighting, faces: Sequence[Box]) -> bool:
+    """A small piece with no clear edges may be a part of the page, or the backdrop of another picture."""
+    box = seen.place.box()
+    least = 0.6 if faces and not any(keeps(box, face) for face in faces) else 0.33
+    return not seen.exact and max(box[2:]) < least * min(canvas.whole[2:])
+
+
+def _spans(preview: Picture, seen: Sighting) -> bool:
+    """Whether it runs from side to side, as on a phone; or from top to foot between bars of blurred fill."""
+    left, top, right, bottom = np.equal(seen.shown, preview.whole)
+    bar = seen.shown._replace(left=0, right=seen.shown.left)
+    if left == right != top == bottom:
+        return bool(left) or spread(preview.sample(bar, Size(1, 24))) > 2
+    return False
 
 
 def _cut_sides(canvas: Picture, preview: Picture, seen: Sighting) -> list[int]:
@@ -178,10 +195,15 @@ def _verified(canvas: Picture, preview: Picture, fits: Iterable[tuple[Window, Wi
         if any(each.shown.carried(piece, place).overlap(each.place) > 0.9 for _, each in held):
             continue
         outline = frame(canvas, preview, piece, place)
-        if outline and outline.shown.within(piece).area > 0.6 * piece.area:
-            if (like := likeness(outline, piece, place)).holds():
-                whole = outline.shown.carried(piece, place).within(canvas.whole)
-                held.append((like, Sighting(outline, whole, like.play() * whole.width)))
+        if outline and min(outline.light) < 1:
+            # The first fit took the gradient for a part of the picture.
+            place = fitted(canvas, preview, piece, place, shaded=True) or place
+            outline = frame(canvas, preview, piece, place)
+        if not outline or outline.shown.within(piece).area <= 0.6 * piece.area:
+            continue
+        if (like := likeness(outline, piece, place)).holds():
+            whole = outline.shown.carried(piece, place).within(canvas.whole)
+            held.append((like, Sighting(outline, whole, like.play() * whole.width)))
     held.sort(key=lambda each: each[0].error)
     found = [each for _, each in held[:1]]
     for _, rival in held[1:]:

@@ -70,7 +70,12 @@ def peaks(canvas: Picture, template: Pixels, size: Window) -> list[tuple[float, 
 
 
 def fitted(
-    canvas: Picture, preview: Picture, piece: Window, place: Window, grids: Sequence[int] = _FIT_PIXELS
+    canvas: Picture,
+    preview: Picture,
+    piece: Window,
+    place: Window,
+    grids: Sequence[int] = _FIT_PIXELS,
+    shaded: bool = False,
 ) -> Window | None:
     """Move each edge of `place` until it shows what `piece` does (Gauss-Newton, blind to outliers)."""
     for cells in grids:
@@ -85,7 +90,10 @@ def fitted(
         stiffness = size.width * size.height * (max(piece.width, piece.height) / 20) ** 2
         for step in range(_FIT_STEPS):
             # The canvas's slopes, since the preview's would count the edges of a label too.
-            down, across = np.gradient(held := _smooth(canvas.sample(place, size)))
+            held = _smooth(canvas.sample(place, size))
+            if shaded:  # Each row takes the light that the preview's has.
+                held *= cv2.blur(np.median((target + 2) / (held + 2), axis=1, keepdims=True), (1, 5))
+            down, across = np.gradient(held)
             slopes = np.stack([across * (1 - x), down * (1 - y), across * x, down * y]).reshape(4, -1)
             residual = (target - held).ravel()
             sample = np.sort(np.abs(residual[::5]))
