@@ -15,6 +15,7 @@ from cropaudit.core.face import FaceSet
 from cropaudit.core.geometry import Size
 from cropaudit.design.balance import cycled, people_first, rotated
 from cropaudit.design.pairing import Indices, Pairing
+from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError
 from cropaudit.faces.pictures import whole_pictures
 from cropaudit.images.reading import load_image
@@ -34,9 +35,10 @@ class Casting:
     """Each method gives a scene's blocks, in the order in which a budget keeps them."""
 
     def __init__(
-        self, faceset: FaceSet, pairing: Pairing, crops: Sequence[Size], rng: np.random.Generator
+        self, faceset: FaceSet, pairing: Pairing, settings: Settings, rng: np.random.Generator
     ) -> None:
-        self._faceset, self._pairing, self._crops, self._rng = faceset, pairing, crops, rng
+        self._faceset, self._pairing, self._crops, self._rng = faceset, pairing, settings.crop_sizes, rng
+        self._first_seed = settings.seed * SEEDS
         self._couples = np.column_stack([pairing.pairs["a"], pairing.partners])
         self._people = pd.factorize(np.array([face.identity for face in pairing.faces]))[0][self._couples]
         self._order = people_first(self._people[:, 0], rng)
@@ -51,7 +53,12 @@ class Casting:
         for pair, crop, rung, look, seed in zip(self._order[rows], crops, *drawn, strict=True):
             (face, light), (backdrop, clutter) = _LADDER[rung], _LOOKS[look]
             scene = solo.Solo(
-                crop=self._crops[crop], face=face, light=light, backdrop=backdrop, clutter=clutter, seed=seed
+                crop=self._crops[crop],
+                face=face,
+                light=light,
+                backdrop=backdrop,
+                clutter=clutter,
+                seed=self._first_seed + seed,
             )
             yield [(scene, pair, [each]) for each in self._couples[pair]]
 
@@ -71,7 +78,7 @@ class Casting:
                 people=len(company) + 1,
                 backdrop=backdrop,
                 clutter=clutter,
-                seed=seed,
+                seed=self._first_seed + seed,
             )
             place %= scene.people
             yield [

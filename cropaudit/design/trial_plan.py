@@ -70,7 +70,7 @@ def plan_for(faces: FaceSet, settings: Settings) -> Plan:
     parts = {"pairs": _pairs(pairing, settings, stacks)} if stacks else {}
     for name in others:
         rng = np.random.default_rng([settings.seed, 4, SCENES.index(name)])
-        blocks = filter(None, Casting(faces, pairing, settings.crop_sizes, rng).blocks(name))
+        blocks = filter(None, Casting(faces, pairing, settings, rng).blocks(name))
         rows = [
             (Kind.SCENE, scenes.setdefault(scene, len(scenes)), pair, side, repeat, *_padded(cast), number)
             for number, block in enumerate(itertools.islice(blocks, settings.budget))

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -66,6 +66,29 @@ class Portraits:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Portraits, (self.files, self.boxes, self.more)
+
+    def reads(self, faces: Iterable[int]) -> list[Path]:
+        """Every file that scenes of these faces may open."""
+        more, paths = self.more, [self.more.segmenter, *self.more.backdrops]
+        for face in faces:
+            paths += [
+                self.files[face],
+                more.masks[face],
+                self.files[more.twins[face] if more.twins else face],
+            ]
+            paths += more.wholes[face : face + 1]
+        return list(filter(None, dict.fromkeys(paths)))
+
+    def moved(self, to: Callable[[Path], Path]) -> "Portraits":
+        """The same pictures, on a machine where their files lie elsewhere."""
+        more = replace(
+            self.more,
+            masks=tuple(mask and to(mask) for mask in self.more.masks),
+            segmenter=self.more.segmenter and to(self.more.segmenter),
+            wholes=tuple(map(to, self.more.wholes)),
+            backdrops=tuple(map(to, self.more.backdrops)),
+        )
+        return Portraits(list(map(to, self.files)), self.boxes, more)
 
     def get(self, face: int, size: Size = PORTRAIT) -> Image.Image:
         """A shared picture: copy it before changing it."""
