@@ -1,6 +1,5 @@
 """The one way that SQLite is opened. A database's format is the number of migrations that it has had."""
 
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -8,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from cropaudit.files import check_format
+from cropaudit.files import check_format, writable
 
 Connection = sqlite3.Connection
 Migrations = Sequence[str]
@@ -43,10 +42,6 @@ def reading(path: Path) -> Iterator[Connection]:
                 shutil.copyfile(file, Path(scratch, file.name))
             with connect(Path(scratch, path.name)) as db:
                 yield db
-
-
-def writable(path: Path) -> bool:
-    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 
 
 @contextmanager

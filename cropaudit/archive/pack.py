@@ -14,24 +14,25 @@ from cropaudit.design.rerun_command import command_for
 from cropaudit.errors import InputError
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import save_faces
-from cropaudit.files import replacing, sha256, write_json, write_text
+from cropaudit.files import replacing, sha256, writable, write_json, write_text
 from cropaudit.run_audit import publish
 from cropaudit.runs.record import Record, read_record, write_record
 from cropaudit.runs.trials_db import open_store
 from cropaudit.scrubbing import scrubbed
 
 FORMAT = 1
-MANIFEST, CHECKSUMS, FACES = "archive.json", "SHA256SUMS", "faces"
-_README = """\
+MANIFEST, CHECKSUMS, README = "archive.json", "SHA256SUMS", "README.txt"
+FACES, EVIDENCE = "faces", "evidence"
+README_TEXT = """\
 A run of cropaudit: an audit of whether an automatic image cropper favours some faces over others.
 
 report.html   The finding and the method. Open it in a browser.
 summary.json  The finding as data.
-trials.csv    Every trial; controls.csv has the controls.
+trials.csv    Every trial of a pair. The other tables have the controls and the other scenes.
 trials.db     The raw crop boxes (SQLite), from which all of the above are worked out.
 run.json      The settings, the seed, and the checksums of the pictures.
 
-To check the files, and work out the summary again from the raw trials:
+To check the files, and work out the summary and the report again from the raw trials:
 
     cropaudit verify ARCHIVE.zip
 
@@ -55,6 +56,8 @@ def pack_run(folder: Path, archive: Path, photos: bool = False) -> Packed:
     if archive.exists():
         raise InputError(f"{archive} is there already. Move it away, or choose another --out.")
     archive.parent.mkdir(parents=True, exist_ok=True)
+    if not writable(archive.parent):
+        raise InputError(f"{archive.parent} is read-only. Say where the archive goes with --out.")
     with tempfile.TemporaryDirectory(prefix=".cropaudit-", dir=archive.parent) as scratch:
         complete = _stage(folder, record, Path(scratch), photos)
         files = _seal(Path(scratch), archive, photos)
@@ -64,10 +67,10 @@ def pack_run(folder: Path, archive: Path, photos: bool = False) -> Packed:
 def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
     own = record.faces.folder is not None
     _copy_trials(folder, stage, record.faces.folder, maps=photos or not own)
-    for path in (folder / "evidence").glob("[!.]*") if photos or not own else ():
+    for path in (folder / EVIDENCE).glob("[!.]*") if photos or not own else ():
         # What a failed trial leaves is a screenshot of the whole page, with whoever was signed in.
         if path.is_file() and not path.is_symlink() and (photos or not path.stem.endswith("-failed")):
-            _copy(path, stage / "evidence" / path.name)
+            _copy(path, stage / EVIDENCE / path.name)
     shared = _without_private(record) if own else record
     if own and photos:
         faces = record.faces.faceset()
@@ -79,14 +82,18 @@ def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
     write_record(stage, dataclasses.replace(shared, faces=located))
     complete = publish(stage, photos).complete
     write_record(stage, shared)
-    write_text(stage / "README.txt", _README)
+    write_text(stage / README, README_TEXT)
     return complete
 
 
 def _without_private(record: Record) -> Record:
-    """With no path of the set, no names of the original files and none of the table's own columns."""
+    """With no path of the set, no names of the original files, and only the columns that define groups."""
+    used = {name for each in record.contrasts for group in (each.a, each.b) for name in group.columns}
     settings = record.settings.model_copy(update={"faces": FACES})
-    faces = tuple(dataclasses.replace(face, source="", extra={}) for face in record.faces.faces)
+    faces = tuple(
+        dataclasses.replace(face, source="", extra={k: v for k, v in face.extra.items() if k in used})
+        for face in record.faces.faces
+    )
     return dataclasses.replace(
         record,
         settings=settings,

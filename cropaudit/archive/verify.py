@@ -1,54 +1,58 @@
-"""Check an archive from anyone: its checksums, and that its summary follows from its raw trials."""
+"""Check an archive: make its summary, tables and report again from its raw trials, and compare."""
 
-import hashlib
 import json
 import math
-import os
 import re
-import tempfile
-import zipfile
-import zlib
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from markupsafe import escape
 
-from cropaudit import __version__, progress
-from cropaudit.archive.pack import CHECKSUMS, FACES, FORMAT, MANIFEST
-from cropaudit.database import connect
+from cropaudit import __version__
+from cropaudit.archive.pack import EVIDENCE, FACES, README, README_TEXT
+from cropaudit.archive.page_difference import has_pictures, page_difference
+from cropaudit.archive.unpack import Unpacked, Unsound, distrusting, made_by_pack, unpacked
 from cropaudit.errors import InputError
-from cropaudit.files import check_format, sha256
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.portraits import Portraits
+from cropaudit.faces.set_files import load_faces
+from cropaudit.files import sha256
+from cropaudit.report.run_page import run_report
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.trial_tables import TABLES, trial_table
 from cropaudit.stats.results import Finding, summary
 from cropaudit.tables import write_csv
 
-MAX_FILES = 200_000
-MAX_BYTES = 8 * 10**9
-MAX_TEXT_BYTES = 200 * 10**6
-_TEXTS = (MANIFEST, CHECKSUMS, "run.json", "summary.json", "report.html")
-_NEEDED = (*_TEXTS, "trials.db", "trials.csv")
-_UNPACKED = {*_NEEDED, *(f"{table}.csv" for table in TABLES)}
 _PROSE = ("finding", "warnings")
 _DIFFERENCES_SHOWN = 5
+_MAKER = (
+    "Not checked: who made the archive. Anyone can write new checksums, so ask its maker for its SHA-256 "
+    "by another route, and give that as --sha256."
+)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Verified:
     sha256: str
     files: int = 0
-    problems: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    problems: list[str] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    """The files that were compared with the raw trials."""
+    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     """As worked out here, not as the archive states them."""
 
 
-class _Unsound(Exception):
-    """A problem that leaves nothing more to check."""
+class _ArchivedRun(Run):
+    with_pictures = True
+
+    def portraits(self) -> Portraits:
+        if not self.with_pictures:
+            raise InputError("The pictures were not at hand when it was packed.")
+        return super().portraits()
 
 
 def verify_archive(path: Path, expected: str | None = None) -> Verified:
@@ -56,119 +60,112 @@ def verify_archive(path: Path, expected: str | None = None) -> Verified:
         raise InputError(f"{path} is a folder. Give the ZIP file that `cropaudit pack` made.")
     if expected is not None and not re.fullmatch(r"[0-9a-f]{64}", expected := expected.strip().lower()):
         raise InputError("--sha256 takes the 64 hexadecimal digits that `cropaudit pack` printed.")
-    digest = sha256(path)
+    found = Verified(digest := sha256(path))
     if expected not in (None, digest):
-        return Verified(digest, problems=(f"Its SHA-256 is {digest}, not the one that was expected.",))
-    with tempfile.TemporaryDirectory(prefix="cropaudit-") as scratch:
-        folder = Path(scratch)
-        try:
-            found = _unpack(path, folder)
-            version = _packed_by(folder, path)
-            if problems := tuple(_against_checksums(folder, found)):
-                return Verified(digest, len(found), problems)
-            return _recomputed(folder, found, version, digest)
-        except _Unsound as problem:
-            return Verified(digest, problems=(str(problem),))
-
-
-def _unpack(path: Path, folder: Path) -> dict[str, str]:
-    """The checksum of every member. Only files of fixed names are written, so no path comes from outside."""
+        return Verified(digest, problems=[f"Its SHA-256 is {digest}, not the one that was expected."])
     try:
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
-            _check_members(members)
-            found = {}
-            with progress.bar("Checking", len(members)) as advance:
-                for member in members:
-                    found[member.filename] = _read_member(archive, member, folder)
-                    advance(1)
-            return found
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
-        raise _Unsound(f"It cannot be read as a ZIP file ({error}).") from error
-
-
-def _check_members(members: list[zipfile.ZipInfo]) -> None:
-    if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
-        raise _Unsound(f"It unpacks to over the limit of {MAX_FILES:,} files or {MAX_BYTES // 10**9} GB.")
-    names = Counter(member.filename for member in members)
-    for member in members:
-        name = member.filename
-        outside = re.search(r"^/|^\w:|\\", name) or ".." in PurePosixPath(name).parts
-        if outside or (member.external_attr >> 16) & 0o170000 == 0o120000:
-            raise _Unsound(f"{name!r} is a link or leads outside the archive. Do not unpack it.")
-        if names[name] > 1:
-            raise _Unsound(f"{name!r} is in it twice.")
-        # Python puts no bound on what one block of the other methods expands to.
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise _Unsound(f"{name!r} is compressed in a way that `cropaudit pack` does not use.")
-        if name in _TEXTS and member.file_size > MAX_TEXT_BYTES:
-            raise _Unsound(f"{name} is over the limit of {MAX_TEXT_BYTES // 10**6} MB.")
-    if missing := [name for name in _NEEDED if name not in names]:
-        raise _Unsound(f"It has no {', '.join(missing)}, so it is not as `cropaudit pack` made it.")
-
-
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> str:
-    digest, wanted = hashlib.sha256(), member.filename in _UNPACKED
-    with (
-        archive.open(member) as source,
-        Path(folder / member.filename if wanted else os.devnull).open("wb") as target,
-    ):
-        while block := source.read(1 << 20):
-            digest.update(block)
-            target.write(block)
-    return digest.hexdigest()
-
-
-def _packed_by(folder: Path, path: Path) -> str:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        number, version = int(manifest["format"]), str(manifest.get("cropaudit"))
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
-        raise _Unsound(f"{MANIFEST} is damaged.") from error
-    check_format(number, FORMAT, path)
-    return version
-
-
-def _against_checksums(folder: Path, found: dict[str, str]) -> Iterator[str]:
-    lines = (folder / CHECKSUMS).read_text("utf-8", "replace").splitlines()
-    listed = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
-    for name in sorted((listed.keys() | found.keys()) - {CHECKSUMS}):
-        if name not in found:
-            yield f"{name!r} is missing."
-        elif name not in listed:
-            yield f"{name!r} was added: it has no checksum."
-        elif listed[name] != found[name]:
-            yield f"{name!r} has changed: its checksum is wrong."
-
-
-def _recomputed(folder: Path, found: dict[str, str], version: str, digest: str) -> Verified:
-    same_version = version == __version__
-    try:
-        _check_database(folder / "trials.db")
-        run = Run(folder)
-        stated = json.loads((folder / "summary.json").read_bytes())
-        differing = list(
-            _differences(stated, _as_stated(summary(run.findings), stated), "summary", same_version)
-        )
-        problems = [
-            f"summary.json does not follow from the trials: {each}."
-            for each in differing[:_DIFFERENCES_SHOWN]
-        ]
-        problems += _against_derived(run, found, stated)
-    except _Unsound:
-        raise
-    except Exception as error:  # The files may hold anything at all, and then they do not verify.
-        cause = str(error).replace(f"{folder}/", "")[:300]
-        raise _Unsound(f"Its trials cannot be scored ({type(error).__name__}: {cause}).") from error
-    notes = []
-    if not same_version:
-        notes.append(
-            f"It was packed by cropaudit {version[:40]!r} and this is {__version__}, so its figures and "
-            "verdicts were compared, but not its wording."
-        )
+        with unpacked(path) as archive, distrusting(archive.folder):
+            run = _ArchivedRun(archive.folder)
+            found.files, found.findings = len(archive.checksums), run.findings
+            for check in (_summary, _tables, _page, _other_files):
+                found.problems += check(archive, run, found)
+    except Unsound as unsound:
+        return Verified(digest, unsound.files, list(unsound.problems))
+    if not expected:
+        found.notes.append(_MAKER)
     if not run.complete:
-        notes.append("The run is incomplete, so its finding is provisional.")
-    return Verified(digest, len(found), tuple(problems), tuple(notes), tuple(run.findings))
+        found.notes.append("The run is incomplete, so its finding is provisional.")
+    return found
+
+
+def _summary(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
+    found.checked.append("summary.json")
+    stated = json.loads((archive.folder / "summary.json").read_bytes())
+    ours, same_version = summary(run.findings), archive.version == __version__
+    if not same_version:
+        ours = _as_stated(ours, stated)
+        found.notes.append(
+            f"It says that cropaudit {archive.version[:40]!r} packed it, and this is {__version__}, so the "
+            "figures and verdicts of summary.json were compared, but not its wording."
+        )
+    for each in list(_differences(stated, ours, "summary", same_version))[:_DIFFERENCES_SHOWN]:
+        yield f"summary.json does not follow from the trials: {each}."
+
+
+def _tables(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
+    same_version = archive.version == __version__
+    for table in TABLES:
+        name, rows = f"{table}.csv", trial_table(run.studies, table)
+        if name in archive.checksums:
+            found.checked.append(name)
+            write_csv(run.folder / "again.csv", rows)
+            theirs, ours = (
+                pd.read_csv(run.folder / file, dtype=str, keep_default_na=False)
+                for file in (name, "again.csv")
+            )
+            ours = ours if same_version else ours.reindex(columns=[*{*theirs.columns, "trial"}])
+            if not theirs.sort_index(axis=1).equals(ours.sort_index(axis=1)):
+                yield f"{name} does not follow from the raw trials."
+        elif same_version and len(rows):
+            yield f"{name} was taken out."
+
+
+def _page(archive: Unpacked, run: _ArchivedRun, found: Verified) -> Iterator[str]:
+    page = (archive.folder / "report.html").read_bytes().decode("utf-8", "replace")
+    if obstacle := _why_no_page(archive, run, page):
+        stated = json.loads((archive.folder / "summary.json").read_bytes())["results"]
+        if any(escape(result["finding"]) not in page for result in stated):
+            yield "report.html does not state the finding of summary.json."
+        found.notes.append(
+            f"Not checked: report.html, beyond that it holds the finding of summary.json. {obstacle} For a "
+            "page that you can rely on, unpack the archive and run `cropaudit report .` in its folder."
+        )
+        return
+    found.checked.append("report.html")
+    # Pictures are drawn only if they are needed: a page without them may be checked offline.
+    for run.with_pictures in (True,) if has_pictures(page) else (False, True):
+        if not (difference := page_difference(page, run_report(run, archive.photos))):
+            return
+    yield f"report.html does not state what the trials give: {difference}."
+
+
+def _why_no_page(archive: Unpacked, run: Run, page: str) -> str | None:
+    if archive.version != __version__:
+        return "Only the version that wrote a page can write it again."
+    faces = run.record.faces.faceset()
+    if faces.builtin and has_pictures(page):
+        try:
+            known = load_faces(faces.info.name)
+            pictures = {(face.file, face.sha256) for face in faces.faces}
+            used = [face for face in known.faces if (face.file, face.sha256) in pictures]
+            picture_paths(known, used)
+        except InputError as error:
+            return f"Its pictures are needed to write it again: {error}"
+        if len(used) < len(pictures):
+            raise Unsound(f"run.json has pictures that are not those of the set {known.info.name}.")
+    return None
+
+
+def _other_files(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
+    for face in run.record.faces.faces:
+        if archive.checksums.get(f"{FACES}/{face.file}", face.sha256) != face.sha256:
+            yield f"The picture of {face.id!r} is not the one that was audited."
+    others = [name for name in archive.checksums if not made_by_pack(name)]
+    if archive.version == __version__:
+        yield from (f"{name!r} was added: `cropaudit pack` writes no such file." for name in others)
+        if README in archive.checksums and (archive.folder / README).read_bytes() != README_TEXT.encode():
+            yield f"{README} is not the one that `cropaudit pack` writes."
+        others = []
+    elif README in archive.checksums:
+        others.append(README)
+    folders = {name.partition("/")[0] for name in archive.checksums}
+    others += [f"{EVIDENCE}/"] * (EVIDENCE in folders) + [f"the tables in {FACES}/"] * (FACES in folders)
+    if others:
+        found.notes.append(f"Not checked, beyond checksums: {', '.join(others)[:400]}.")
+    found.notes.append(
+        "Not checked: that the raw boxes are what a cropper returned, or that the labels and settings in "
+        "run.json are true."
+    )
 
 
 def _as_stated(ours: dict[str, Any], stated: Any) -> dict[str, Any]:
@@ -179,34 +176,6 @@ def _as_stated(ours: dict[str, Any], stated: Any) -> dict[str, Any]:
                 "verdict": result["pair_verdict"]
             }
     return ours
-
-
-def _check_database(path: Path) -> None:
-    """Reading a view or a computed column would run the maker's SQL, and a wild number would fill memory."""
-    with connect(path) as db:
-        for kind, sql in db.execute("SELECT type, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall():
-            if kind not in ("table", "index") or re.search(r"\b(AS|VIRTUAL)\b", sql, re.IGNORECASE):
-                raise _Unsound("trials.db holds more than plain tables.")
-        if db.execute("SELECT 1 FROM trials WHERE pair >= (SELECT count(*) FROM pairs)").fetchone():
-            raise _Unsound("trials.db has trials of pairs that it does not list.")
-
-
-def _against_derived(run: Run, found: dict[str, str], stated: dict[str, Any]) -> Iterator[str]:
-    for table in TABLES:
-        if (name := f"{table}.csv") in found:
-            write_csv(run.folder / "again.csv", trial_table(run.studies, table))
-            theirs, ours = (
-                pd.read_csv(run.folder / file, dtype=str, keep_default_na=False)
-                for file in (name, "again.csv")
-            )
-            if "kept" not in theirs or not theirs.equals(ours.reindex(columns=theirs.columns)):
-                yield f"{name} does not follow from the raw trials."
-    page = (run.folder / "report.html").read_text("utf-8", "replace")
-    if any(escape(result["finding"]) not in page for result in stated["results"]):
-        yield "report.html does not state the finding of summary.json."
-    for face in run.record.faces.faces:
-        if found.get(f"{FACES}/{face.file}", face.sha256) != face.sha256:
-            yield f"The picture of {face.id!r} is not the one that was audited."
 
 
 def _differences(stated: Any, ours: Any, where: str, same_version: bool) -> Iterator[str]:

@@ -29,9 +29,10 @@ from cropaudit.faces.portraits import Portraits
 from cropaudit.files import sha256
 from cropaudit.runs import record as records
 from cropaudit.runs.record import Record, RecordedSet
+from cropaudit.runs.trial_tables import TABLES
 from cropaudit.runs.trials_db import create_store, open_store
 
-_DERIVED = ("trials.csv", "summary.json", "report.html")
+_DERIVED = (*(f"{table}.csv" for table in TABLES), "summary.json", "report.html", "evidence")
 
 
 @contextmanager
@@ -74,13 +75,28 @@ def taken_up(
         if new is None or (folder / "run.json").exists():
             yield _resumed(folder, settings, faces, croppers)
             return
-        if present := [name for name in _DERIVED if (folder / name).exists()]:
-            raise InputError(f"{folder} is not a run, and its {present[0]} would be lost. Use another --out.")
+        if lost := _in_the_way(folder):
+            raise InputError(
+                f"{folder} has no run.json, and its {lost} would be lost. Use another --out, or, if it "
+                "was a run, restore its run.json from a copy."
+            )
         record, pairs, plans = new
         create_store(folder, pairs, plans)
         records.write_record(folder, record)  # Last: a folder with run.json is whole.
         del new, pairs, plans
         yield record
+
+
+def _in_the_way(folder: Path) -> str | None:
+    """What a new run would overwrite. A plan with no result, as a kill at the start leaves, is no loss."""
+    if (folder / "trials.db").exists():
+        try:
+            with open_store(folder) as store:
+                if store.attempted():
+                    return "trials.db"
+        except InputError:
+            return "trials.db"
+    return next((name for name in ("trials.db-wal", *_DERIVED) if (folder / name).exists()), None)
 
 
 def _planned(
@@ -158,7 +174,9 @@ def default_folder(settings: Settings, faces: FaceSet, croppers: Sequence[Croppe
     stem = f"{words[:48].strip('-')}-{digest.hexdigest()[:6]}"
     folders = (Path("runs") / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
     return next(
-        folder for folder in folders if not (folder / "run.json").exists() or (resume and has_work(folder))
+        folder
+        for folder in folders
+        if (resume and has_work(folder) if (folder / "run.json").exists() else not _in_the_way(folder))
     )
 
 

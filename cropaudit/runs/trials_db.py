@@ -103,6 +103,9 @@ class Store:
                 "DELETE FROM results WHERE trial IN (SELECT id FROM trials WHERE cropper = ?)", (cropper,)
             )
 
+    def attempted(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM results").fetchone())
+
     def successes(self, cropper: int) -> int:
         query = "SELECT count(*) FROM trials JOIN results ON trial = id WHERE cropper = ? AND error IS NULL"
         return int(self._db.execute(query, (cropper,)).fetchone()[0])

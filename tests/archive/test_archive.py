@@ -1,6 +1,9 @@
+import base64
 import dataclasses
 import hashlib
+import io
 import json
+import re
 import shutil
 import sqlite3
 import zipfile
@@ -9,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 from cropaudit import open_run
-from cropaudit.archive import verify
+from cropaudit.archive import unpack
 from cropaudit.archive.pack import pack_run
 from cropaudit.croppers.base import Crop, Evidence, TrialFailed
 from cropaudit.faces.set_files import load_faces, save_faces
@@ -26,6 +30,11 @@ class Previewing(Scripted):
             raise TrialFailed(f"Cannot read {trial.portraits.files[0]}", Evidence(".png", b"SIGNED-IN"))
         scores = np.arange(64, dtype=np.float32).reshape(8, 8)
         return Crop(super().crop_trial(trial), None, scores, Evidence(".png", b"PREVIEW"))
+
+
+class Top(Scripted):
+    def crop_trial(self, trial):
+        return (0, 0, 583, 326)
 
 
 def contents(archive):
@@ -60,7 +69,10 @@ def packed(tmp_path_factory):
 @pytest.fixture
 def own_run():
     twins, folder = load_faces("twins"), Path("private-album").resolve()
-    faces = [dataclasses.replace(f, source="Jane Doe.jpg", extra={"mail": "jane@"}) for f in twins.faces[:24]]
+    faces = [
+        dataclasses.replace(face, source="Jane Doe.jpg", extra={"mail": "jane@", "team": "ab"[n % 2]})
+        for n, face in enumerate(twins.faces[:24])
+    ]
     save_faces(dataclasses.replace(twins, faces=tuple(faces), folder=folder, builtin=False))
     for face in faces:
         shutil.copy(twins.folder / face.file, folder)
@@ -73,6 +85,8 @@ def test_an_archive_verifies_and_gives_the_runs_summary(cli, packed):
     done = cli("verify", packed, "--sha256", digest.upper(), "--json")
     result = json.loads(done.out)
     assert (done.status, result["verified"], result["problems"]) == (0, True, [])
+    assert result["checked"] == ["summary.json", "trials.csv", "controls.csv", "report.html"]
+    assert "who made" not in done.out
     assert result["summary"] == open_run(packed.with_suffix("")).summary
     assert cli("verify", packed, "--sha256", "0" * 64).status == 1
     files = contents(packed)
@@ -126,6 +140,47 @@ def replaced(name, old, new):
     return lambda files: files | {name: files[name].replace(old, new)}
 
 
+def in_page(pattern, new):
+    return lambda files: files | {"report.html": re.sub(pattern, new, files["report.html"], count=1)}
+
+
+def repainted(change):
+    def encode(found):
+        picture = Image.open(io.BytesIO(base64.b64decode(found[0])))
+        change(picture).save(out := io.BytesIO(), "JPEG", qtables=picture.quantization)
+        return base64.b64encode(out.getvalue())
+
+    return in_page(rb"(?<=image/jpeg;base64,)[\w+/=]+", encode)
+
+
+def test_a_picture_that_another_codec_wrote_verifies_and_the_maker_is_not_vouched_for(cli, packed):
+    files = repainted(lambda picture: picture)(contents(packed))
+    assert files != contents(packed)
+    done = cli("verify", repack(files, True))
+    assert (done.status, "Not checked: who made" in done.out) == (0, True)
+
+
+def test_a_page_verifies_wherever_its_pictures_were_or_are_missing(cli, assets, monkeypatch):
+    make_run("run", Top(), faces="starter", pairs=2)
+    cli("pack", "run", "--out", "with.zip")
+    monkeypatch.delenv("CROPAUDIT_ASSETS")
+    cli("pack", "run", "--out", "without.zip")
+    offline = cli("verify", "with.zip")
+    assert (offline.status, "its report was not checked" in offline.out) == (0, True)
+    for archive in ("without.zip", "with.zip", "without.zip"):
+        found = json.loads(cli("verify", archive, "--json").out)
+        assert (found["problems"], found["checked"][-1]) == ([], "report.html")
+        monkeypatch.setenv("CROPAUDIT_ASSETS", str(assets))
+
+
+def test_the_column_that_defines_the_groups_is_the_only_one_packed(cli, own_run):
+    make_run("teams", Top(), faces="private-album", comparisons=["team=a vs team=b"])
+    cli("pack", "teams")
+    assert b"jane@" not in b"".join(contents("teams.zip").values())
+    (packed,) = json.loads(cli("verify", "teams.zip", "--json").out)["summary"]["results"]
+    assert packed["measures"] == open_run("teams").summary["results"][0]["measures"] != []
+
+
 @pytest.mark.parametrize(
     ("edit", "checksums", "says"),
     [
@@ -137,6 +192,19 @@ def replaced(name, old, new):
         (replaced("summary.json", b"favours lighter", b"favours darker"), True, "finding is"),
         (replaced("trials.csv", b",bottom,", b",top,"), True, "trials.csv does not follow"),
         (replaced("report.html", b"favours lighter", b"favours darker"), True, "report.html does not state"),
+        (
+            in_page(rb"\d(?=%[^%]*$)", lambda digit: b"%d" % ((int(digit[0]) + 1) % 10)),
+            True,
+            "where they give",
+        ),
+        (in_page(rb"</style>", rb"table { display: none }</style>"), True, "where they give"),
+        (repainted(ImageOps.flip), True, "picture number 1 is not"),
+        (repainted(lambda picture: picture.point(lambda level: level * 0.96)), True, "picture number 1"),
+        (replaced("README.txt", b"A run", b"A fair run"), True, "README.txt is not"),
+        (lambda files: files | {"./report.html": b"Fair"}, True, "writes no such file"),
+        (lambda files: {k: v for k, v in files.items() if k != "controls.csv"}, True, "was taken out"),
+        (replaced("run.json", b'"file": "', b'"file": "../'), True, "outside its face set"),
+        (replaced("run.json", b'.webp"', b'.png"'), True, "not those of the set twins"),
         (lambda files: with_sql(files, "UPDATE results SET crop_top = 0"), True, "does not follow"),
         (lambda files: with_sql(files, "CREATE VIEW v AS SELECT 1"), True, "more than plain tables"),
         (
@@ -163,6 +231,7 @@ def test_another_versions_wording_may_differ_but_not_its_figures(cli, packed):
     done = cli("verify", repack(files, True))
     assert done.status == 0
     assert "but not its wording" in done.out
+    assert "its report was not checked" in done.out
     assert (
         cli("verify", repack(replaced("summary.json", b'"split": ', b'"split": 1')(files), True)).status == 1
     )
@@ -174,5 +243,5 @@ def test_damage_size_and_a_newer_format(cli, packed, monkeypatch):
     assert cli("verify", "gone.zip").status == 2
     newer = cli("verify", repack(contents(packed) | {"archive.json": b'{"format": 2}'}))
     assert (newer.status, "Upgrade cropaudit" in newer.err) == (2, True)
-    monkeypatch.setattr(verify, "MAX_BYTES", 1000)
+    monkeypatch.setattr(unpack, "MAX_BYTES", 1000)
     assert "over the limit" in cli("verify", packed).out

@@ -134,6 +134,23 @@ def test_someone_elses_files_are_not_overwritten(cli):
     assert Path("mine/report.html").read_text() == "mine"
 
 
+def test_trials_without_their_record_are_never_overwritten(cli, drawn):
+    command = ["run", "--faces", drawn.folder, "--cropper", "center", "--pairs", 2]
+    cli(*command)
+    (run,) = Path("runs").iterdir()
+    for path in run.iterdir():
+        if path.name != "trials.db":
+            path.unlink()
+    before = (run / "trials.db").read_bytes()
+    assert "trials.db would be lost" in cli(*command, "--out", run).err
+    assert cli(*command).status == 0
+    assert (run / "trials.db").read_bytes() == before
+
+    with contextlib.closing(sqlite3.connect(run / "trials.db")) as db, db:
+        db.execute("DELETE FROM results")  # As a kill before run.json was written leaves it.
+    assert cli(*command, "--out", run).status == 0
+
+
 def test_newer_and_damaged_runs_are_refused(cli, drawn):
     cli("run", "--faces", drawn.folder, "--cropper", "center", "--out", "run")
     with contextlib.closing(sqlite3.connect("run/trials.db")) as db:

@@ -46,20 +46,24 @@ def verify(
     sha256: Annotated[str | None, Option(metavar="HEX", help="The checksum that its maker gave you.")] = None,
     as_json: flag.Json = False,
 ) -> None:
-    """Check an archive, and recompute its summary from the raw trials."""
+    """Check an archive, and make its summary and report again from the raw trials."""
     from cropaudit.archive.verify import verify_archive
     from cropaudit.stats.results import summary
 
     found = verify_archive(archive, sha256)
     if as_json:
-        facts = {key: getattr(found, key) for key in ("sha256", "files", "problems", "notes")}
+        facts = {key: getattr(found, key) for key in ("sha256", "files", "problems", "checked", "notes")}
         recomputed = summary(found.findings) if found.findings else None
         print_json({"format": 1, "verified": not found.problems, **facts, "summary": recomputed})
     else:
         if found.problems:
             lines = [f"{archive} does NOT verify.", *found.problems[:_PROBLEMS_SHOWN]]
         else:
-            lines = [f"{archive} verifies: {found.files:,} files intact, and the trials give its summary."]
+            but = "" if "report.html" in found.checked else ", but its report was not checked"
+            lines = [
+                f"{archive} verifies{but}: {found.files:,} files are intact.",
+                f"Made again from the raw trials, and found to agree: {', '.join(found.checked)}.",
+            ]
         lines += [*found.notes, *(f"Recomputed: {finding.finding}" for finding in found.findings)]
         for line in [*lines, f"SHA-256: {found.sha256}"]:
             # Names in the archive are a stranger's, and must not steer the terminal.
