@@ -15,6 +15,7 @@ from typing import Any
 
 import pandas as pd
 
+from cropaudit import progress
 from cropaudit.config import read_text
 from cropaudit.errors import InputError, unknown
 from cropaudit.files import replacing
@@ -70,6 +71,15 @@ class Table:
         """For text that sorts rows into kinds, where a full-width digit is the same as a plain one."""
         values = self.text(column, required)
         return values.map({value: value.translate(_NARROW) for value in values.unique()}).astype(str)
+
+    def loose_words(self, column: str) -> "pd.Series[str]":
+        """For a column that may never be used: a spreadsheet's error is told of, and counts as empty."""
+        try:
+            return self.words(column)
+        except InputError as error:
+            progress.notice(f"{error} Until then, such cells count as empty.")
+            cells = self.cells[[column]].map(lambda cell: "" if FAILED_FORMULA.fullmatch(str(cell)) else cell)
+            return Table(self.path, cells).words(column)
 
     def choices(self, column: str, meanings: Mapping[str, Any]) -> "pd.Series[Any]":
         """Translate a column through lower-case `meanings`; a key of "" allows empty cells."""
@@ -198,11 +208,14 @@ def _cells(
                 "Put quotes around a value that holds the separator."
             )
         cells += [""] * (len(header) - len(cells))
-        if row != spelt and any(values := [cells[index] for index in named]):
-            kept[number] = values
+        if row != spelt and any(cells[index] for index in named):
+            kept[number] = cells[: len(header)]
     if not kept:
         raise InputError(f"{path} has a header but no rows. Is it the right file?")
-    return pd.DataFrame(list(kept.values()), index=list(kept), columns=[header[i] for i in named], dtype=str)
+    frame = pd.DataFrame(list(kept.values()), index=list(kept), dtype=str)
+    # pandas and R write their index under an empty header, and it is often the pictures' names.
+    names = {at: name or f"unnamed_{at + 1}" for at, name in enumerate(header) if name or any(frame[at])}
+    return frame[list(names)].rename(columns=names)
 
 
 def _clean(cell: str) -> str:

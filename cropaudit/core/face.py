@@ -16,6 +16,9 @@ GENDER_WORDS = {
     **dict.fromkeys(("m", "male", "man", "men"), "male"),
 }
 
+AGE_BAND = "age_band"
+"""The column for an age that was given as a band, such as 20-29."""
+
 Kind = Literal["rendered", "generated", "photographs"]
 
 

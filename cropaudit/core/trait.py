@@ -5,7 +5,8 @@ import operator
 import re
 from dataclasses import dataclass
 
-from cropaudit.core.face import Face
+from cropaudit.core.band import band
+from cropaudit.core.face import AGE_BAND, Face
 
 TERM = re.compile(r"([^\s=<>!]+)\s*(<=|>=|!=|==?|<|>)\s*")
 """A column and its test, which a value follows."""
@@ -28,13 +29,19 @@ class Trait:
     value: str
 
     def holds(self, face: Face) -> bool:
-        """A face with no value is on neither side of any test."""
+        """A face with no value is on neither side of any test, and nor is one whose band straddles it."""
         if not (found := cell(face, self.column)):
             return False
         if self.test in _ORDERS:
-            return bool(_ORDERS[self.test](number(found), number(self.value)))
+            return all(self._ends(found))
         same = found.casefold() == self.value.casefold() or number(found) == number(self.value)
         return same == (self.test == "=")
+
+    def straddled_by(self, text: str) -> bool:
+        return self.test in _ORDERS and len(set(self._ends(text))) > 1
+
+    def _ends(self, text: str) -> list[bool]:
+        return [_ORDERS[self.test](end, number(self.value)) for end in band(text) or (number(text),)]
 
     @property
     def words(self) -> str:
@@ -55,6 +62,8 @@ def columns(face: Face) -> list[str]:
 
 def cell(face: Face, column: str) -> str:
     value = getattr(face, _OWN[column]) if column in _OWN else face.extra.get(column)
+    if value is None and column == "age":
+        return face.extra.get(AGE_BAND, "")
     return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 

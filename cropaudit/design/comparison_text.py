@@ -4,10 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 
+from cropaudit import progress
+from cropaudit.core.band import band
 from cropaudit.core.face import CATEGORIES, GENDER_WORDS, Face, gender_name
 from cropaudit.core.group import TONES, Group, lighter_than
 from cropaudit.core.trait import TERM, Trait, cell, columns, number
 from cropaudit.errors import InputError, unknown
+from cropaudit.phrases import count
 
 _HOW = 'Write two categories, as in 1-4, or two groups, as in "lighter vs darker" or "age<35 vs age>=50".'
 _JOINING = ("and", "&")
@@ -23,6 +26,12 @@ def parse_comparison(text: str, faces: Sequence[Face]) -> tuple[Group, Group]:
     a, b = (_parse_group(side, faces) for side in sides)
     if a == b or any(a.holds(face) and b.holds(face) for face in faces):
         raise InputError(f"The two sides of {text!r} share faces. Choose groups that do not overlap.")
+    for trait in dict.fromkeys((*a.traits, *b.traits)):
+        if astride := [found for face in faces if trait.straddled_by(found := cell(face, trait.column))]:
+            progress.notice(
+                f"{trait} leaves out {count(len(astride), 'face')} whose band lies on both sides of "
+                f"{trait.value}: {', '.join(sorted(set(astride)))}."
+            )
     return (b, a) if lighter_than(b, a) else (a, b)
 
 
@@ -80,8 +89,8 @@ def _trait(column: str, test: str, words: list[str], faces: Sequence[Face]) -> t
     """And the words that follow its value, which may itself be several words."""
     values = {value.casefold(): value for face in reversed(faces) if (value := cell(face, column))}
     if test not in ("=", "!="):
-        bound = words[0] if words else ""
-        if strange := [each for each in (bound, *values.values()) if math.isnan(number(each))]:
+        numbers = [words[0] if words else "", *(each for each in values.values() if not band(each))]
+        if strange := [each for each in numbers if math.isnan(number(each))]:
             raise InputError(
                 f"{column}{test} compares numbers, and {strange[0]!r} is not one. Use {column}=VALUE."
             )

@@ -139,7 +139,10 @@ def _tones(
     }
 
 
-_OWN_COLUMNS = frozenset(face_table([]).columns)
+RESERVED = frozenset(
+    (*face_table([]).columns, *_TONE_COLUMNS, *whole_columns(None), "source_box", "padded", "asked_category")
+)
+"""The columns that cropaudit fills in. A user's own by such a name must not be lost under one."""
 
 
 def _face(entry: Entry, name: str, identity: str, tone: Tone | None, columns: Mapping[str, str]) -> Face:
@@ -168,7 +171,7 @@ def _face(entry: Entry, name: str, identity: str, tone: Tone | None, columns: Ma
         background=finding.background,
         contrast=finding.contrast,
         extra={
-            **{column: text for column, text in label.extra.items() if column not in _OWN_COLUMNS},
+            **label.extra,
             **(columns or dict.fromkeys(_TONE_COLUMNS, "")),
             "source_box": " ".join(map(str, finding.source_box)),
             **whole_columns(entry.kept.whole),

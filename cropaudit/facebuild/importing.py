@@ -1,11 +1,13 @@
-"""Make a face set from a folder of portraits."""
+"""Make a face set from folders of portraits."""
 
+import itertools
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import cast
 
@@ -15,7 +17,7 @@ from cropaudit import progress
 from cropaudit.core.face import Kind, SetInfo
 from cropaudit.errors import InputError
 from cropaudit.facebuild import journal as journals
-from cropaudit.facebuild.assembly import MEASURED_SENTENCE, Built, Entry, assemble, rejection
+from cropaudit.facebuild.assembly import MEASURED_SENTENCE, RESERVED, Built, Entry, assemble, rejection
 from cropaudit.facebuild.corrections import Edits
 from cropaudit.facebuild.duplicates import Lookalikes
 from cropaudit.facebuild.examination import MIN_FACE, Accepted, Whole, examine, whole_of
@@ -41,10 +43,12 @@ Examined = tuple[str, Accepted | Refusal | Whole | None]
 
 
 def import_faces(
-    folder: Path,
+    folders: Path | Sequence[Path],
     out: Path,
     labels: Path | None = None,
     *,
+    columns: Sequence[str] = (),
+    age_on: date | None = None,
     kind: Kind | None = None,
     description: str | None = None,
     licence: str | None = None,
@@ -52,18 +56,19 @@ def import_faces(
     sreds_model: Path | None = None,
     workers: int | None = None,
 ) -> Built:
-    """Import a folder into `out`, or bring `out` up to date with it. The set is empty if nothing passed."""
-    if out.resolve() == folder.resolve():
-        raise InputError(
-            f"The set cannot be written among the originals in {folder}. Give --out a new folder."
-        )
-    paths = find_pictures(folder)
-    table = read_labels(labels, folder, list(paths)) if labels else Labels()
+    """Import folders into `out`, or bring `out` up to date with them. The set is empty if nothing passed."""
+    folders = [folders] if isinstance(folders, Path) else folders
+    if any(out.resolve() == folder.resolve() for folder in folders):
+        raise InputError(f"The set cannot be written among the originals in {out}. Give --out a new folder.")
+    if (columns or age_on) and not labels:
+        raise InputError("--column and --age-on describe a table of labels. Give it with --labels.")
+    paths = find_pictures(folders)
+    table = read_labels(labels, folders, list(paths), columns, age_on, RESERVED) if labels else Labels()
     relative = RelativeModel.load(sreds_model) if sreds_model else None
     detector = Detector()
     with open_journal(out, "import") as journal:
         edits = Edits(journal)
-        _check_same_collection(journal, folder, paths)
+        _check_same_collection(journal, folders, paths)
         if not labels and (earlier := journal.recall("labels")):
             raise InputError(
                 f"{out} was imported with the labels in {earlier}, which would now be lost. "
@@ -80,7 +85,7 @@ def import_faces(
         stated = (journal.recall("stated") or {}) | {
             name: text for name, text in stated.items() if text is not None
         }
-        info = SetInfo(out.resolve().name, labels=_about_labels(entries))
+        info = SetInfo(out.resolve().name, labels=f"{_about_labels(entries)} {table.origin}".strip())
         built = assemble(journal, edits, entries, rejections, replace(info, **stated), relative)
         journal.remember("stated", stated)
         if built.faces.faces:
@@ -91,7 +96,27 @@ def import_faces(
     return built
 
 
-def find_pictures(folder: Path) -> dict[str, Path]:
+def find_pictures(folders: Sequence[Path]) -> dict[str, Path]:
+    """The pictures, by their path within the one folder or, from several, with their folder's name."""
+    whole = {Path(os.path.abspath(folder)): folder for folder in folders}  # noqa: PTH100
+    found = {place: _pictures_in(folder) for place, folder in whole.items()}
+    outer = [place for place in whole if not any(other in place.parents for other in whole)]
+    if len(outer) == 1:
+        return found[outer[0]]
+    depth = next(n for n in itertools.count(1) if len({place.parts[-n:] for place in outer}) == len(outer))
+    return {
+        _storable("/".join(place.parts[-depth:]).lstrip("/")) + f"/{name}": path
+        for place in outer
+        for name, path in found[place].items()
+    }
+
+
+def _storable(name: str) -> str:
+    """A name in no valid encoding could not be written to the table as it is."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _pictures_in(folder: Path) -> dict[str, Path]:
     """The pictures in and below a folder, by their path in it. Hidden files and sets are passed over."""
     if not folder.is_dir():
         what = "is a file, not a folder" if folder.exists() else "does not exist"
@@ -109,9 +134,7 @@ def find_pictures(folder: Path) -> dict[str, Path]:
         below[:] = sorted(name for name in below if not name.startswith((".", "__MACOSX", "@eaDir")))
         for path in (Path(place, name) for name in sorted(names) if not name.startswith(".")):
             if _is_picture(path):
-                # A name in no valid encoding could not be written to the table as it is.
-                name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace")
-                found[name] = path
+                found[_storable(path.relative_to(folder).as_posix())] = path
     if not found:
         raise InputError(f"{folder} holds no pictures ({FORMAT_NAMES}). Check the folder.")
     return found
@@ -129,15 +152,16 @@ def _is_picture(path: Path) -> bool:
         return False
 
 
-def _check_same_collection(journal: Journal, folder: Path, paths: dict[str, Path]) -> None:
+def _check_same_collection(journal: Journal, folders: Sequence[Path], paths: dict[str, Path]) -> None:
     """A set mirrors its folder, so the wrong folder would wipe it. A moved or reordered one is fine."""
     if not journal.recall("written"):
         return
     known = {key for key, outcome in journal.outcomes() if isinstance(outcome, Kept)}
     if not any(os.access(path, os.R_OK) and sha256(path)[:_KEY_LENGTH] in known for path in paths.values()):
+        named = ", ".join(map(str, folders))
         raise InputError(
-            f"{journal.folder} was imported from other pictures than those in {folder}, and would lose them. "
-            "To add to a set, put the new pictures with the old; otherwise give --out a new folder."
+            f"{journal.folder} was imported from other pictures than those in {named}, and would lose them. "
+            "To add to a set, name its old folder too; otherwise give --out a new folder."
         )
 
 

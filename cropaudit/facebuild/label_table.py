@@ -1,45 +1,40 @@
 """A user's table of labels. A column's name says which scale it is on; the values never do."""
 
-import difflib
-import math
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
+from datetime import date
+from pathlib import Path
 
-from cropaudit.core.face import CATEGORIES, gender_name, one_spelling
+from cropaudit import progress
+from cropaudit.columns import flag, parse_choices, used_text
+from cropaudit.core.face import AGE_BAND, CATEGORIES, one_spelling, stated_gender
 from cropaudit.errors import InputError
+from cropaudit.facebuild.ages import ages_on, read_ages
+from cropaudit.facebuild.label_columns import (
+    NAMES,
+    SCALES,
+    file_candidates,
+    is_plain,
+    label_columns,
+    open_labels,
+)
+from cropaudit.facebuild.picture_names import Finder, Naming
 from cropaudit.faces.label_sources import GIVEN
-from cropaudit.tables import Table, read_table
+from cropaudit.phrases import count
+from cropaudit.tables import UNSTATED, Table
 from cropaudit.tone.scales import FITZPATRICK, MONK
 
-_SPELLINGS = {
-    "file": "filename file_name file_path filepath path image image_file image_name image_path photo picture",
-    "gender": "sex",
-    "fitzpatrick": "fitzpatrick_type fitzpatrick_skin_type fitzpatrick_scale fitzpatrick_skin_tone fitz fst",
-    "monk": "monk_tone monk_skin_tone monk_scale monk_level mst",
-    "category": "tone_category skin_category skin_tone_category",
-    "identity": "person person_id identity_id subject subject_id",
-    "group": "",
-    "age": "",
-    "label_source": "",
-}
-_ALIASES = {other: name for name, others in _SPELLINGS.items() for other in others.split()}
-_NO_SCALE = re.compile(r"(skin_?)?(tone|type|colou?r)|skin|label|phototype|complexion")
-_UNSTATED = ("", "-", "–", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "unstated")
 _NAMES = ("Na", "Nan")
 """People are called this. A program writes a missing value as NA, NaN or nan."""
+_ANSWERS = {"none", "-1", "-1.0"}
+"""In a column such as `head_covering` or `glasses`, these mean no, and not unknown."""
 _TOP_LEVEL = {"category": len(CATEGORIES), "fitzpatrick": len(FITZPATRICK.levels), "monk": len(MONK.levels)}
-_RANGES = {"category": "1 to 4", "fitzpatrick": "1 to 6, or I to VI", "monk": "1 to 10"}
-_LEVEL = re.compile(
-    r"(?:(?P<word>[a-z]+)[ _-]+|(?P<joined>[a-z]+)(?=\d))?(?P<level>\d{1,2}|[iv]+)(?:[.,]0+)?"
-)
 _WORDS = {
-    "category": ("category",),
-    "fitzpatrick": ("type", "fst", "fitzpatrick"),
-    "monk": ("monk", "mst", "tone"),
+    "category": "category",
+    "fitzpatrick": "fitzpatrick|fst|skin|(photo)?type|scale",
+    "monk": "monk|mst|skin|tone|scale|level",
 }
 
 
@@ -60,150 +55,215 @@ class Labels:
     """By the picture's path within the folder."""
     missing: dict[str, Label] = field(default_factory=dict)
     """By what the table calls a picture that is not there."""
+    origin: str = ""
+    """For the set's description: where its other columns are from."""
 
 
-def read_labels(path: Path, folder: Path, sources: Sequence[str]) -> Labels:
-    """Read the table, and match its rows to `sources`, the paths of the pictures within `folder`."""
-    table = read_table(path, ["file"], _ALIASES)
-    table = _with_plain_names(table)
-    finder, labels, first_rows = _Finder(folder, sources), Labels(), dict[str, int]()
-    for (row, name), label in zip(table.text("file", required=True).items(), _labels(table), strict=True):
-        matches = finder.find(name)
-        if len(matches) > 1:
-            problem = f"{name!r} could be {' or '.join(matches[:3])}. Give its path within {folder}."
-            raise table.error(row, "file", problem)
-        into, key = (labels.found, matches[0]) if matches else (labels.missing, name)
-        first = first_rows.setdefault(key, int(str(row)))
-        if replace(into.setdefault(key, label), extra=label.extra) != label:
-            raise table.error(row, "file", f"{name!r} has other labels in row {first}. Keep one row.")
-    if not labels.found:
-        raise InputError(
-            f"No row of {path} names a picture in {folder}: the table starts with "
-            f"{next(iter(labels.missing))!r}, the folder with {sources[0]!r}. Check the `file` column."
+def read_labels(
+    path: Path,
+    folders: Sequence[Path],
+    sources: Sequence[str],
+    choices: Sequence[str] = (),
+    age_on: date | None = None,
+    reserved: Collection[str] = (),
+) -> Labels:
+    """Read the table, match its rows to `sources` (the pictures' paths), and say what each column became.
+
+    `choices` are from `--column`. A column named like one of the `reserved` is kept as `given_NAME`.
+    """
+    chosen = parse_choices(choices, NAMES)
+    table = open_labels(path, chosen)
+    naming = _naming(table, chosen, folders, sources)
+    columns = label_columns(table, chosen, naming.column)
+    ages, about_ages = _ages(table, columns, chosen, age_on)
+    plain = {naming.column, *(column for name, column in columns.items() if is_plain(name, column))}
+    others = {
+        f"given_{column}" if column in {*reserved, *NAMES, AGE_BAND} else column: column
+        for column in table.cells.columns
+        if column not in plain
+    }
+    extras = {name: _stated(table.loose_words(column), _ANSWERS) for name, column in others.items()}
+    labels = _matched(table, naming, _labels(table, columns, naming, ages, extras))
+
+    kept = [name for name, column in others.items() if column not in columns.values()]
+    told = [used_text(table, columns), about_ages]
+    if kept:
+        shown = (name if name == others[name] else f"{others[name]} as {name}" for name in kept)
+        told.append(f"Only kept, for --by and --comparison: {', '.join(shown)}.")
+    if "identity" not in columns and naming.people:
+        told.append(f"Each {naming.column} counts as one person.")
+    elif "identity" not in columns:
+        told.append(
+            "Each picture counts as a different person, copies aside; if a column names people, add "
+            "--column identity=HEADER."
         )
-    return labels
+    answers = dict.fromkeys(others.values(), _ANSWERS)
+    answers |= {column: _answers(name) for name, column in columns.items() if name != "file"}
+    if unknown := _unknowns(table, answers):
+        told.append(f"Read as not known: {unknown}.")
+    if naming.shortened:
+        told.append("The table's paths were matched by their endings.")
+    if left := [source for source in sources if source not in labels.found]:
+        told.append(f"No row names {count(len(left), 'picture')}, such as {left[0]!r}.")
+    progress.notice(" ".join(filter(None, told)))
+    stated = [*(["age"] if ages else []), *kept]
+    origin = f"From the maker's table, {path.name}: {', '.join(stated)}. {about_ages.partition('. ')[0]}"
+    return replace(labels, origin=f"{origin.rstrip('. ')}." if stated else "")
 
 
-def _with_plain_names(table: Table) -> Table:
-    """Read "Monk (1-10)" as `monk`, and stop at a column whose labels would be lost in silence."""
-    renamed: dict[str, str] = {}
-    for column in table.cells.columns:
-        plain = re.sub(r"_?[(\[].*[)\]]$", "", column)
-        plain = _ALIASES.get(plain, plain)
-        if plain in _SPELLINGS and plain not in table and plain not in renamed.values():
-            renamed[column] = plain
-    table = Table(table.path, table.cells.rename(columns=renamed))
-    has_scale = any(scale in table for scale in _TOP_LEVEL)
-    absent = [name for name in _SPELLINGS if name not in table]
-    for column in table.cells.columns:
-        if column in _SPELLINGS:
-            continue
-        if not has_scale and _NO_SCALE.fullmatch(re.sub(r"_?[(\[].*", "", column)):
-            raise InputError(
-                f"{table.path}: the column {column!r} does not say which scale it is on, and a 4 differs on "
-                "each. Rename it to fitzpatrick (1 to 6), monk (1 to 10) or category (1 to 4)."
-            )
-        near = difflib.get_close_matches(column, [name for name in absent if name != "age"], 1, 0.8)
-        if near := near or [name for name in ("fitzpatrick", "monk") if name in column and not has_scale]:
-            raise InputError(
-                f"{table.path}: the column {column!r} is not known. If it is {near[0]!r}, rename it to that; "
-                "if not, give it a name less like it."
-            )
-    return table
-
-
-def _labels(table: Table) -> list[Label]:
-    levels = {scale: _levels(table, scale) for scale in _TOP_LEVEL}
-    others = [column for column in table.cells.columns if column not in _SPELLINGS]
-    ages = table.numbers("age", 0, 130).to_dict()
-    people = table.text("identity")
-    identities = one_spelling(
-        name if name in _NAMES or name.casefold() not in _UNSTATED else "" for name in people
+def _naming(
+    table: Table, chosen: Mapping[str, str], folders: Sequence[Path], sources: Sequence[str]
+) -> Naming:
+    finder, lots = (
+        Finder([folder.resolve().name for folder in folders], sources),
+        file_candidates(table, chosen),
     )
-    labels = []
-    for (row, cells), identity in zip(table.cells.to_dict("index").items(), identities, strict=True):
-        stated = {str(name): text for name, text in cells.items() if text.casefold() not in _UNSTATED}
-        given = {scale: level for scale in levels if (level := levels[scale][row])}
-        category, scale = _category(table, row, given)
-        whose = f" ({stated['label_source']})" if "label_source" in stated else ""
-        labels.append(
-            Label(
-                gender=gender_name(unicodedata.normalize("NFKC", stated.get("gender", "")).rstrip(".")),
-                category=category,
-                source=f"{GIVEN}: {scale}{whose}" if category else "",
-                identity=identity,
-                group=stated.get("group", ""),
-                age=None if math.isnan(ages[row]) else ages[row],
-                extra={name: cells[name] for name in others}
-                | {scale: str(level) for scale, level in given.items() if scale != "category"},
-            )
+    if naming := next(filter(None, (finder.best(table, lot) for lot in lots)), None):
+        if "." in naming.column and finder.find(naming.column):
+            raise InputError(f"{table.path} has no header. Add a first row that names its columns.")
+        return naming
+    starts = [f"{column} {table.cells[column].iloc[0]!r}" for lot in lots for column in lot][:8]
+    raise InputError(
+        f"No row of {table.path} names a picture in {', '.join(map(str, folders))}. The table starts with "
+        f"{', '.join(starts) or 'labels alone'}, and the pictures with {sources[0]!r}. One column must hold "
+        "their names, ids that begin their names, or their folders; --column file=HEADER says which."
+    )
+
+
+def _matched(table: Table, naming: Naming, by_row: Mapping[object, Label]) -> Labels:
+    labels, first_rows, torn = Labels(), dict[str, object](), set[str]()
+    for row, name in table.text(naming.column).items():
+        label, matches = by_row[row], naming.pictures.get(name, [])
+        if len(matches) > 1 and name not in naming.people:
+            problem = f"{name!r} could be {' or '.join(matches[:3])}. Give more of its path."
+            raise table.error(row, naming.column, problem)
+        if not matches:
+            labels.missing.setdefault(name or f"row {row}", label)
+        for source in matches:
+            first, was = first_rows.setdefault(source, row), labels.found.setdefault(source, label)
+            if replace(was, extra=label.extra) != label:
+                problem = (
+                    f"{name!r} has other labels in row {first}. Keep one row or, if another column names the "
+                    "pictures, add --column file=HEADER."
+                )
+                raise table.error(row, naming.column, problem)
+            if differing := {key for key in was.extra if was.extra[key] != label.extra.get(key)}:
+                labels.found[source] = replace(was, extra={**was.extra, **dict.fromkeys(differing, "")})
+                torn |= differing
+    if torn:
+        progress.notice(f"Where a picture's rows disagree, it gets no value: {', '.join(sorted(torn))}.")
+    return labels
+
+
+def _answers(name: str) -> set[str]:
+    return _ANSWERS - {"none"} if name == "group" else set()
+
+
+def _stated(cells: Iterable[str], answers: Collection[str] = ()) -> list[str]:
+    return [
+        "" if cell.casefold() in UNSTATED and cell not in _NAMES and cell.casefold() not in answers else cell
+        for cell in cells
+    ]
+
+
+def _unknowns(table: Table, answers: Mapping[str, Collection[str]]) -> str:
+    """The spellings of unknown that each column has, since NA could have meant North America."""
+    said = []
+    for column in answers:
+        cells = list(table.cells[column].unique())
+        stated = _stated(cells, answers[column])
+        if spellings := [cell for cell, kept in zip(cells, stated, strict=True) if cell and not kept]:
+            said.append(f"{' and '.join(map(repr, spellings))} in {column}")
+    return "; ".join(said)
+
+
+def _ages(
+    table: Table, columns: dict[str, str], chosen: Mapping[str, str], age_on: date | None
+) -> tuple[dict[object, float | str], str]:
+    """Each row's age, and what to say of it. A column that was not used leaves `columns`."""
+    name = "born" if "born" in columns and (chosen.get("born") or age_on or "age" not in columns) else "age"
+    columns.pop("age" if name == "born" else "born", None)
+    if age_on and name != "born":
+        raise InputError(f"--age-on needs dates of birth. Name their column: {flag('born', 'HEADER')}")
+    if not (column := columns.get(name)):
+        return {}, ""
+    day = age_on or date.today()
+    try:
+        ages = ages_on(table, column, day) if name == "born" else read_ages(table, column)
+    except InputError as error:
+        if name in chosen or column == "age" or age_on:
+            raise
+        del columns[name]
+        return {}, f"No ages were read. {error}"
+    said = f"Ages are as on {day}. " + "If the pictures are older, give their date with --age-on." * (
+        not age_on
+    )
+    by_row: dict[object, float | str] = {
+        row: ages[cell] for row, cell in table.words(column).items() if cell in ages
+    }
+    return by_row, said.strip() if name == "born" else ""
+
+
+def _labels(
+    table: Table,
+    columns: Mapping[str, str],
+    naming: Naming,
+    ages: Mapping[object, float | str],
+    extras: Mapping[str, Sequence[str]],
+) -> dict[object, Label]:
+    genders, groups, whose, people = (
+        _stated(table.words(columns.get(name, "")), _answers(name))
+        for name in ("gender", "group", "label_source", "identity")
+    )
+    if "identity" not in columns:
+        people = [cell if cell in naming.people else "" for cell in table.cells[naming.column]]
+    people = one_spelling(people)
+    levels = {scale: _levels(table, scale, columns[scale]) for scale in SCALES if scale in columns}
+    banded, labels = any(isinstance(age, str) for age in ages.values()), {}
+    for place, row in enumerate(table.cells.index):
+        given = {scale: level for scale in levels if (level := levels[scale].get(row))}
+        (category, scale), age = _category(table, row, columns, given), ages.get(row)
+        labels[row] = Label(
+            gender=stated_gender(genders[place]),
+            category=category,
+            source=f"{GIVEN}: {scale}" + f" ({whose[place]})" * bool(whose[place]) if category else "",
+            identity=people[place],
+            group=groups[place],
+            age=None if isinstance(age, str) else age,
+            extra={name: cells[place] for name, cells in extras.items()}
+            | ({AGE_BAND: age if isinstance(age, str) else ""} if banded else {})
+            | {scale: str(level) for scale, level in given.items() if scale != "category"},
         )
     return labels
 
 
-def _levels(table: Table, scale: str) -> dict[object, int | None]:
-    levels: dict[object, int | None] = {}
-    for row, text in table.text(scale).items():
+def _levels(table: Table, scale: str, column: str) -> dict[object, int]:
+    roman = [name.lower() for name in FITZPATRICK.levels] if scale == "fitzpatrick" else []
+    known = {str(level): level for level in range(1, _TOP_LEVEL[scale] + 1)}
+    known |= {name: level for level, name in enumerate(roman, 1)}
+    levels: dict[object, int] = {}
+    for row, text in table.text(column).items():
         plain = unicodedata.normalize("NFKC", text).casefold().removeprefix("'")
-        levels[row] = None
-        if plain in _UNSTATED:
-            continue
-        match = _LEVEL.fullmatch(plain)
-        if match and (match["word"] or match["joined"] or _WORDS[scale][0]) in _WORDS[scale]:
-            roman = FITZPATRICK.levels if scale == "fitzpatrick" else ()
-            numbers = {name.lower(): level for level, name in enumerate(roman, 1)}
-            levels[row] = int(match["level"]) if match["level"].isdecimal() else numbers.get(match["level"])
-        if not 1 <= (levels[row] or 0) <= _TOP_LEVEL[scale]:
-            others = " or ".join(f"{name} ({_RANGES[name]})" for name in _RANGES if name != scale)
-            problem = f"Found {text!r}, but {scale} runs from {_RANGES[scale]}."
-            raise table.error(row, scale, f"{problem} Correct it, or rename the column to {others}.")
+        if level := known.get(re.sub(rf"^(({_WORDS[scale]})[ _-]*)*0?|[.,]0+$", "", plain)):
+            levels[row] = level
+        elif plain not in UNSTATED:
+            others = " or ".join(f"{flag(name, column)} ({SCALES[name]})" for name in SCALES if name != scale)
+            problem = f"Found {text!r}, but {scale} runs from {SCALES[scale]}. Correct it, or add {others}"
+            raise table.error(row, column, f"{problem}; or --column {scale}= if the column is not skin tone.")
     return levels
 
 
-def _category(table: Table, row: object, given: Mapping[str, int]) -> tuple[int | None, str]:
+def _category(
+    table: Table, row: object, columns: Mapping[str, str], given: Mapping[str, int]
+) -> tuple[int | None, str]:
     """Categories are defined by Fitzpatrick types, so those two must agree. Monk only fills in for them."""
     of_type = FITZPATRICK.category(given["fitzpatrick"]) if "fitzpatrick" in given else None
     if of_type and given.get("category", of_type) != of_type:
         kind = FITZPATRICK.levels[given["fitzpatrick"] - 1]
         problem = f"Type {kind} is category {of_type}, not {given['category']}. Correct one, or clear it."
-        raise table.error(row, "category", problem)
+        raise table.error(row, columns["category"], problem)
     if "category" in given:
         return given["category"], "category"
     if of_type:
         return of_type, "fitzpatrick"
     return (MONK.category(given["monk"]), "monk") if "monk" in given else (None, "")
-
-
-class _Finder:
-    """Match a name as a table has it: with another case, other slashes, a longer path or no extension."""
-
-    def __init__(self, folder: Path, sources: Sequence[str]) -> None:
-        self._folder = _folded(folder.resolve().name)
-        self._exact: dict[str, list[str]] = defaultdict(list)
-        self._whole: dict[str, list[str]] = defaultdict(list)
-        self._endings: dict[str, list[str]] = defaultdict(list)
-        for source in sources:
-            self._exact[unicodedata.normalize("NFC", source)].append(source)
-            path = PurePosixPath(_folded(source))
-            self._whole[str(path)].append(source)
-            for start in range(len(path.parts)):
-                ending = PurePosixPath(*path.parts[start:])
-                for key in {str(ending), str(ending.with_name(ending.stem))}:
-                    self._endings[key].append(source)
-
-    def find(self, name: str) -> list[str]:
-        path = PurePosixPath(name.replace("\\", "/"))
-        folded = PurePosixPath(_folded(str(path)))
-        if (
-            found := self._exact.get(str(path))
-            or self._whole.get(str(folded))
-            or self._endings.get(str(folded))
-        ):
-            return found
-        # Leading folders are dropped only up to one named like ours: a/1.jpg must not take 1.jpg's place.
-        starts = [index + 1 for index, part in enumerate(folded.parts) if part == self._folder]
-        return next(filter(None, (self._whole.get("/".join(folded.parts[at:])) for at in starts)), [])
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()

@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from cropaudit import progress
 from cropaudit.core.face import CATEGORIES, Face, FaceSet, SetInfo, gender_name, one_spelling
 from cropaudit.core.geometry import Box
 from cropaudit.errors import InputError, invalid, unknown
 from cropaudit.faces.downloads import with_sitters
 from cropaudit.faces.label_sources import CONSENSUS, MEASURED, as_edited
 from cropaudit.files import read_json, write_json
-from cropaudit.tables import FAILED_FORMULA, Table, read_table, write_csv
+from cropaudit.tables import Table, read_table, write_csv
 
 FORMAT = 1
 BUILTIN = {name: Path(__file__).parent / "data" / name for name in ("london", "starter", "twins")}
@@ -83,20 +82,10 @@ def _faces(table: Table) -> tuple[Face, ...]:
         for name, low in zip(_BOX, (-100_000, -100_000, 1, 1), strict=True)
     ]
     columns["box"] = map(Box._make, zip(*sides, strict=True))
-    others = {name: _other(table, name) for name in table.cells.columns if name not in _COLUMNS}
+    others = {name: table.loose_words(name) for name in table.cells.columns if name not in _COLUMNS}
     columns["extra"] = pd.DataFrame(others).to_dict("records") if others else [{} for _ in ids]
     rows = zip(*columns.values(), strict=True)
     return tuple(_with_true_source(Face(**dict(zip(columns, row, strict=True)))) for row in rows)
-
-
-def _other(table: Table, column: str) -> "pd.Series[str]":
-    """A spreadsheet's error must not become a group, nor shut a set over a column that may never be used."""
-    try:
-        return table.words(column)
-    except InputError as error:
-        progress.notice(f"{error} Until then, such cells count as empty.")
-        cells = table.cells[[column]].map(lambda cell: "" if FAILED_FORMULA.fullmatch(str(cell)) else cell)
-        return Table(table.path, cells).words(column)
 
 
 def _with_true_source(face: Face) -> Face:

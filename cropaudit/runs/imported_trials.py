@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cropaudit import progress
 from cropaudit.columns import PERSON, meanings, parse_choices, used_text
 from cropaudit.core.face import CATEGORIES, stated_gender
-from cropaudit.core.fate import Outcome
+from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.group import Contrast, Group, may_overlap
 from cropaudit.core.trial import EMPTY, Kind
 from cropaudit.errors import InputError, unknown
@@ -23,7 +23,7 @@ from cropaudit.tables import MISSING, UNSTATED, Table, read_table
 COLUMNS = ("top_face", "bottom_face", "top_group", "bottom_group", "kept")
 MAX_GROUPS, MAX_CROPPERS = 40, 200
 _SLOTS = ("top", "bottom")
-_OF_A_SLOT = {"face": (), "group": (), "identity": (PERSON,), "gender": ("sex",)}
+_OF_A_SLOT = {"face": (), "group": (), "identity": (PERSON,), "gender": ("sex",), "fate": ()}
 _CROPPER = "(cropper|platform|service|site|app|algorithm|tool|system|provider|engine)(_?(id|name))?"
 _SPELLINGS = {
     **{
@@ -36,6 +36,8 @@ _SPELLINGS = {
     "error": [],
 }
 _OUTCOMES = {outcome.name.lower(): int(outcome) for outcome in Outcome if outcome != Outcome.PENDING}
+_FATES = {"": EMPTY} | {fate.name.lower(): int(fate) for fate in Fate}
+_FATE_COLUMNS = [f"{slot}_fate" for slot in _SLOTS]
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class _Rows:
     columns: Mapping[str, str]
     """The table's own header for each of our names."""
     trials: pd.DataFrame
-    """`cropper`, `kept` and `error`, under the table's row numbers."""
+    """`cropper`, `kept`, `error` and perhaps each slot's fate, under the table's row numbers."""
     sides: pd.DataFrame
     """Two rows for each trial, top first: `row`, `slot`, `face`, `group`, `identity` and `gender`."""
 
@@ -73,6 +75,10 @@ def read_studies(
     _limit(paired.table, "the column cropper names", len(croppers), "croppers", MAX_CROPPERS)
     if checks:
         _match_croppers(checks, croppers)
+        if ("top_fate" in paired.trials) != ("top_fate" in checks.trials):
+            progress.notice("Only one of the tables has top_fate and bottom_fate, so `cut` is not measured.")
+            for rows in (paired, checks):
+                rows.trials.drop(columns=_FATE_COLUMNS, errors="ignore", inplace=True)
     faces, ranks = _faces(paired, checks), Order.given(order, groups)
     studies = [_study(name, paired, checks, faces, ranks, margin) for name in croppers]
     if order is None and not all(study.pooled for study in studies):
@@ -174,7 +180,28 @@ def _read(path: Path, chosen: Mapping[str, str], lone: bool) -> _Rows:
         "kept": kept,
         "error": error.where((error != "") & (kept == Outcome.FAILED)),
     }
-    return _Rows(table, columns, pd.DataFrame(trials), sides)
+    rows = _Rows(table, columns, pd.DataFrame(trials), sides)
+    if any((words(name) != "").any() for name in _FATE_COLUMNS):
+        rows.trials[_FATE_COLUMNS] = _fates(rows)
+    return rows
+
+
+def _fates(rows: _Rows) -> NDArray[np.int8]:
+    """A row for each trial. They must tell the same story as `kept`."""
+    given = [rows.table.choices(rows.columns.get(name, ""), _FATES) for name in _FATE_COLUMNS]
+    fates, kept = np.column_stack(given).astype(np.int8), rows.trials["kept"].to_numpy()
+    present, failed = (rows.sides["face"] != "").to_numpy().reshape(-1, 2), (kept == Outcome.FAILED)[:, None]
+    fates = np.where(present, np.where(failed & (fates == EMPTY), Fate.FAILED, fates), EMPTY).astype(np.int8)
+    held = np.isin(fates, (Fate.WHOLE, Fate.CUT))
+    wrong = present & ((fates == EMPTY) | ((fates == Fate.FAILED) != failed))
+    wrong |= present & ~failed & (held != np.column_stack([np.isin(kept, (s, Outcome.BOTH)) for s in (0, 1)]))
+    for at, slot in np.argwhere(wrong)[:1]:
+        problem = (
+            f"{Outcome(kept[at]).name.lower()!r} was kept, which this does not fit. Write whole or cut for a "
+            "face that was kept, lost for one that was not, or failed; or add --column fate= to use no fates."
+        )
+        raise rows.error(rows.trials.index[at], _FATE_COLUMNS[slot], problem)
+    return fates
 
 
 def _match_croppers(checks: _Rows, croppers: list[str]) -> None:
@@ -246,7 +273,7 @@ def _trials(rows: pd.DataFrame, numbers: NDArray[np.intp]) -> pd.DataFrame:
     """As controls, until some are made into pairs."""
     top, bottom = numbers.T
     kind = np.select([(numbers == EMPTY).any(axis=1), top == bottom], [Kind.LONE, Kind.SELF], Kind.RECHECK)
-    return rows[["kept", "error"]].assign(kind=kind, variant=0, pair=-1, top=top, bottom=bottom)
+    return rows.drop(columns="cropper").assign(kind=kind, variant=0, pair=-1, top=top, bottom=bottom)
 
 
 def _pairs(

@@ -404,3 +404,21 @@ def test_an_imported_set_can_be_audited(photos, cli):
     assert json.loads(imported.out)["people"] == 4
     done = cli("run", "--faces", SET, "--cropper", "center", "--comparison", "1-4", "--json")
     assert json.loads(done.out)["results"][0]["comparisons"][0]["pairs"] == 2
+
+
+def test_several_folders_and_age_bands_make_groups(photos, cli):
+    photos({"x/img/1.jpg": LIGHT, "x/img/2.jpg": "male-3", "y/img/1.jpg": DARK})
+    rows = "x/img/1.jpg,20-29,S\nx/img/2.jpg,30-39,M\ny/img/1.jpg,70+,L\n"
+    Path("labels.csv").write_text(f"shot,years,size\n{rows}")
+    folders = ("photos/x/img", "photos/y/img", "photos/x/img/")
+    done = cli("faces", "import", *folders, "--labels", "labels.csv", "--column", "age=years", "--out", SET)
+    assert done.status == 0, done.err
+    assert [(face.extra["age_band"], face.extra["given_size"]) for face in by_source().values()] == [
+        ("20-29", "S"),
+        ("30-39", "M"),
+        ("70+", "L"),
+    ]
+    design = ("--faces", SET, "--comparison", "age<35 vs age>=35", "--pairs", "all", "--workers", 1)
+    done = cli("run", *design, "--cropper", "center", "--out", "run")
+    assert "1 face whose band lies on both sides of 35: 30-39" in done.err
+    assert set(pd.read_csv("run/trials.csv").top_face) == {"x-img-1", "y-img-1"}

@@ -40,8 +40,9 @@ def analyze(
     """Test results gathered elsewhere.
 
     The table needs the columns top_face, bottom_face, top_group, bottom_group and kept (top, bottom,
-    both, neither or failed). It may also have cropper, top_identity, bottom_identity, top_gender and
-    bottom_gender, or their usual other names. With no identities, each face counts as a different person.
+    both, neither or failed). It may also have cropper, top_identity, bottom_identity, top_gender,
+    bottom_gender, top_fate and bottom_fate, or their usual other names.
+    With no identities, each face counts as a different person.
     """
     from cropaudit.files import write_json, write_text
     from cropaudit.report.findings import findings_for

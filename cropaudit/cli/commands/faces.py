@@ -4,6 +4,7 @@ import dataclasses
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -49,16 +50,31 @@ def register(app: typer.Typer) -> None:
 
 
 def import_(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="Portraits, one face each. Subfolders count.")
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Portraits, one face each. Subfolders count.")
     ],
     out: Out,
     labels: Annotated[
         Path | None,
         typer.Option(
             metavar="CSV",
-            help="A table (CSV, TSV or xlsx) with `file` and any of gender, fitzpatrick, monk, category, "
-            "identity, group and age.",
+            help="A table (CSV, TSV or xlsx) with a column that names the pictures, and any others.",
+        ),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=HEADER",
+            help="Which column is file, identity, gender, age, born, fitzpatrick, monk, category, group or "
+            "label_source; repeat for more. With no HEADER, none is.",
+        ),
+    ] = None,
+    age_on: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="YYYY-MM-DD",
+            help="The day on which ages are worked out from dates of birth. [default: today]",
         ),
     ] = None,
     kind: Annotated[
@@ -85,7 +101,7 @@ def import_(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a face set from a folder of portraits.
+    """Make a face set from folders of portraits.
 
     Finds each face, measures its skin tone and lists what was left out. Your labels always win. The
     originals are only read.
@@ -95,9 +111,11 @@ def import_(
 
     with _resumable(out):
         built = import_faces(
-            folder.expanduser(),
+            [folder.expanduser() for folder in folders],
             out.expanduser(),
             labels and labels.expanduser(),
+            columns=column or (),
+            age_on=age_on and age_on.date(),
             kind=kind.value if kind else None,
             description=description,
             licence=licence,
@@ -107,8 +125,9 @@ def import_(
         )
     _print_built(built, out, as_json, list_rejections=True)
     if not built.faces.faces:
+        named = ", ".join(map(str, folders))
         raise InputError(
-            f"No picture in {folder} could be used, so no set was written. {out / FILE} says why."
+            f"No picture in {named} could be used, so no set was written. {out / FILE} says why."
         )
     if save_sreds:
         save_sreds.parent.mkdir(parents=True, exist_ok=True)
