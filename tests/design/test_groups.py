@@ -105,7 +105,7 @@ def test_what_is_compared_is_not_its_own_confound(people):
     assert "age" not in flagged
 
 
-def test_several_questions_share_alpha_in_every_scene_and_the_command_repeats_them(people, cli):
+def test_several_questions_share_alpha_in_every_scene_and_the_command_repeats_them(people, cli, assets):
     design = ["--faces", people.folder, "--cropper", "center", "--protocol", "standard", "--budget", "300"]
     (found,) = json.loads(
         cli("run", *design, "--by", "covering", "--by", "gender", "--out", "a", "--json").out
