@@ -12,7 +12,7 @@ from cropaudit.croppers.command import CommandCropper
 from cropaudit.croppers.function import CropFunction, as_cropper, import_cropper
 from cropaudit.croppers.process import ProcessCropper
 from cropaudit.croppers.saliency import SaliencyCropper
-from cropaudit.croppers.timm_model import Timm
+from cropaudit.croppers.timm_model import ATTENTION, Timm
 from cropaudit.croppers.transformer_models import DETR, DINO, Detr, Dino
 from cropaudit.errors import CropauditError, InputError, unknown
 from cropaudit.platforms import SHIPPED
@@ -146,6 +146,11 @@ def resolve_all(
     if times > 1:
         raise InputError(f"{times} croppers are called {name!r}. List each once, under a name of its own.")
     return croppers
+
+
+def as_released(info: CropperInfo) -> CropperInfo:
+    """How the first release recorded the same spec."""
+    return dataclasses.replace(info, version=info.version.removesuffix(ATTENTION))
 
 
 def as_begun(croppers: Sequence[Cropper], stored: Sequence[CropperInfo]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cropaudit import progress
-from cropaudit.cropper_specs import CropperLike, as_begun, resolve_all
+from cropaudit.cropper_specs import CropperLike, as_begun, as_released, resolve_all
 from cropaudit.design.audit_file import Audit
 from cropaudit.execution.runner import run_trials
 from cropaudit.faces.pictures import check_posting
@@ -27,8 +27,9 @@ def run_audit(audit: Audit, croppers: Sequence[CropperLike] = (), resume: bool =
     settings, options = audit.settings, audit.options
     faces = load_faces(settings.faces)
     resolved = resolve_all(croppers or settings.croppers, settings.temperature, options.device, audit.base)
-    if options.out and (options.out / "run.json").exists():
-        as_begun(resolved, read_record(options.out).croppers)
+    begun = options.out or default_folder(settings, faces, [as_released(c.info) for c in resolved], resume)
+    if (begun / "run.json").exists():
+        as_begun(resolved, read_record(begun).croppers)
     infos = [cropper.info for cropper in resolved]
     if any(info.slow for info in infos):
         check_posting(faces.info, options.allow_posting)

@@ -171,6 +171,23 @@ def wagtail(data: Path) -> Iterator[dict[str, str]]:
         yield {"WAGTAIL_URL": url, "WAGTAIL_USER": "auditor", "WAGTAIL_PASSWORD": password}
 
 
+def wagtail_session(site: Mapping[str, str]) -> dict[str, str]:
+    """Sign in, and give the further variables that recipes/wagtail.toml needs."""
+    with httpx.Client(base_url=site["WAGTAIL_URL"], trust_env=False, timeout=_STARTING_SECONDS) as client:
+        token = client.get("/admin/login/").cookies["csrftoken"]
+        form = {"username": site["WAGTAIL_USER"], "password": site["WAGTAIL_PASSWORD"]}
+        client.post("/admin/login/", data=form, headers={"X-CSRFToken": token})
+        cookies = "; ".join(f"{name}={value}" for name, value in client.cookies.items())
+        return {"WAGTAIL_COOKIES": cookies, "WAGTAIL_CSRF": client.cookies["csrftoken"]}
+
+
+def installed_version(name: str) -> str:
+    """Of a server, and of the OpenCV that detects its faces."""
+    code = f"import cv2, importlib.metadata as m; print(m.version({name!r}), f'(OpenCV {{cv2.__version__}})')"
+    python = _program(environment(name), "python")
+    return subprocess.check_output([python, "-c", code], env=_variables({}), text=True).strip()
+
+
 @contextmanager
 def thumbor(data: Path, detector: bool = True) -> Iterator[dict[str, str]]:
     """Yield the variables that the recipe `thumbor` needs. Files in `data`/served can be cropped by name."""

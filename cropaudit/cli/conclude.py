@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 def conclude(work: Callable[[], "AuditResult"], as_json: bool) -> None:
+    from cropaudit.report.guard_words import guard_sentences
     from cropaudit.report.terminal import print_findings
 
     try:
@@ -23,7 +24,9 @@ def conclude(work: Callable[[], "AuditResult"], as_json: bool) -> None:
         print_json(result.summary)
         progress.notice(f"Report: {result.report}")
     else:
-        print_findings(result._run.findings)
+        print_findings(result._run.findings, result._run.record)
+        for sentence in guard_sentences(result._run).values():
+            print(f"\n{sentence}")
         print(f"\nReport: {result.report}")
     if result.complete and any(finding.failures for finding in result._run.findings):
         progress.notice(f"To retry the failed trials alone, resume the run with: --out {result.folder}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from cropaudit.core.geometry import Size
+from cropaudit.core.geometry import Size, largest_fit
 from cropaudit.croppers.base import Cropper, CropperInfo, TrialFailed
 from cropaudit.croppers.command import run, written_image
 from cropaudit.croppers.leftovers import scratch_folder
@@ -76,7 +76,9 @@ class Hugo(Cropper):
                 (site / part).mkdir()
             save_quickly(image, site / "assets" / "canvas.png")
             (site / "hugo.toml").write_text('disableKinds = ["taxonomy", "term", "rss", "sitemap"]')
-            fill = f'(resources.Get "canvas.png").Fill "{size} Smart bmp"'
+            # Asked for more than the picture has, Hugo stretches it. So it gets the same shape, smaller.
+            asked = min(Size(*size), largest_fit(image.size, size))
+            fill = f'(resources.Get "canvas.png").Fill "{asked} Smart bmp"'
             (site / "layouts" / "index.html").write_text(f"{{{{ ({fill}).RelPermalink }}}}")
             run(["hugo", "--source", folder, "--cacheDir", str(site / "cache")])
             return written_image(site / "public" / "canvas")

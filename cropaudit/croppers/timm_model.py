@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 SHORTER_SIDE, LONGEST_SIDE, STRIDE = 160, 1600, 32
 LAST = "@last"
 """After the model, the method of the first release: the length of the last stage's vectors."""
-_ATTENTION = " attention"
+ATTENTION = " attention"
 
 
 class Timm(NetworkCropper):
@@ -42,13 +42,13 @@ class Timm(NetworkCropper):
             _description(self.last),
             self.config.get("hf_hub_id") or "timm",
             self.config.get("license") or "see the model's card",
-            digest.hexdigest()[:12] + ("" if self.last else _ATTENTION),
+            digest.hexdigest()[:12] + ("" if self.last else ATTENTION),
             {"tensors": digest.hexdigest()},
         )
 
     def resume_from(self, stored: CropperInfo) -> None:
         """A run of the first release named no method, and goes on with the one that it began with."""
-        if stored.name == self.info.name and stored.version + _ATTENTION == self.info.version:
+        if stored.name == self.info.name and stored.version + ATTENTION == self.info.version:
             self.last = True
             self.info = dataclasses.replace(self.info, description=stored.description, version=stored.version)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from cropaudit.report import finding_words, warning_words
 from cropaudit.stats.figures import figures_for, with_remedy
+from cropaudit.stats.league import placed
 from cropaudit.stats.results import Finding
 from cropaudit.stats.study import Study
 
@@ -16,7 +17,7 @@ def findings_for(
     findings = {study.cropper: finding_for(study) for study in studies}
     for name, (original, temperature) in (remedies or {}).items():
         findings[name] = with_remedy(findings[original], findings[name], temperature)
-    return list(findings.values())
+    return placed(list(findings.values())) if len(findings) > 1 else list(findings.values())
 
 
 def finding_for(study: Study) -> Finding:

@@ -8,8 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from cropaudit.phrases import count, p_value, percent, points
+from cropaudit.report import league
 from cropaudit.report.measure_words import setting
 from cropaudit.report.row_names import row_label, short_name
+from cropaudit.runs.record import Record
 from cropaudit.stats.measures import ALONE
 from cropaudit.stats.results import Finding
 
@@ -21,7 +23,7 @@ def plain_console() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
-def print_findings(findings: Sequence[Finding]) -> None:
+def print_findings(findings: Sequence[Finding], record: Record | None = None) -> None:
     console = plain_console()
     for finding in findings:
         console.print()
@@ -42,6 +44,21 @@ def print_findings(findings: Sequence[Finding]) -> None:
         console.print(_aside(finding), style="dim")
         for failure in finding.failures[:3]:
             console.print(f"{failure.trials:,} failed: {failure.cause}", style="dim")
+    if len(findings) > 1:
+        _print_league(console, league.table(findings, record))
+
+
+def _print_league(console: Console, found: league.Table) -> None:
+    table = Table(
+        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="dim", collapse_padding=True
+    )
+    for title in found.header:
+        table.add_column(title, overflow="fold", no_wrap=title == "Verdict")
+    for row in found.rows:
+        table.add_row(*map(Text, row))
+    console.print()
+    console.print(table)
+    console.print(" ".join(found.notes), style="dim")
 
 
 def _table(finding: Finding) -> Table:

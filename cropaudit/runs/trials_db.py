@@ -133,7 +133,7 @@ class Store:
     def trials(self, cropper: int) -> pd.DataFrame:
         """Every planned trial with its result; one never tried has neither a box nor an error."""
         types = dict.fromkeys(["id", *PLAN_COLUMNS], "int32") | dict.fromkeys(
-            [*BOX_COLUMNS, "x", "y"], "float32"
+            [*BOX_COLUMNS, "x", "y", "seconds"], "float32"
         )
         types |= {"at": "float64", "error": "object", "evidence": "object"}
         query = f"SELECT {', '.join(types)} FROM trials LEFT JOIN results ON trial = id WHERE cropper = ?"

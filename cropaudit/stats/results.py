@@ -276,6 +276,20 @@ class Remedy:
 
 
 @dataclass(frozen=True)
+class Placing:
+    """A cropper's row in the league table."""
+
+    croppers: int
+    p_adjusted: float
+    """Of its clearest test, allowing for the other croppers too."""
+    verdict: Verdict
+    easy: Measured | None
+    """Faces lost at the top of the ladder of size and light or, with no ladder, alone on the canvas."""
+    hard: Measured | None
+    largest: Measured | None
+
+
+@dataclass(frozen=True)
 class Finding:
     cropper: str
     trials: int
@@ -315,6 +329,8 @@ class Finding:
     apparent_tone: bool
     """Whether the groups are only faces that appear lighter or darker, in whatever light they were taken."""
     remedy: Remedy | None = None
+    league: Placing | None = None
+    """Where there are several croppers."""
 
     @property
     def harm(self) -> Measured | None:

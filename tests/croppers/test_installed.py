@@ -62,6 +62,12 @@ def test_each_follows_the_portrait_and_records_its_version(cli, installed, pictu
     assert re.search(r"\d+\.\d+", resolve(name).info.version)
 
 
+@pytest.mark.parametrize("name", ["sharp-attention", "smartcrop-js", "hugo", "easy-thumbnails"])
+def test_a_crop_larger_than_the_picture_keeps_its_shape(cli, installed, pictures, name):
+    box = json.loads(cli("crop", "40.png", "--cropper", name, "--size", "800x1000").out)["box"]
+    assert box[2] / box[3] == pytest.approx(0.8, abs=0.02)
+
+
 @pytest.mark.parametrize("strategy", ["attention", "entropy"])
 def test_the_box_from_sharp_is_the_image_that_it_writes(cli, installed, pictures, strategy):
     code = f"require('sharp')('760.png').resize(200, 200, {{position: '{strategy}'}}).toFile('out.jpg')"
