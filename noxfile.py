@@ -128,3 +128,10 @@ def tone_study(session: nox.Session) -> None:
     """Measure the skin-tone estimators on both built-in sets."""
     session.install("-e", ".")
     session.run("python", "-m", "tools.tone_study", *session.posargs)
+
+
+@nox.session
+def league(session: nox.Session) -> None:
+    """Audit every built-in cropper, Wagtail and thumbor, and write the league's pages."""
+    session.install("-e", ".[models]")
+    session.run("python", "-m", "tools.league", *session.posargs)

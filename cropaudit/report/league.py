@@ -50,8 +50,8 @@ def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
         if (example := next(filter(None, rung), None))
     ]
     notes.append(
-        f"The verdicts allow for testing {len(findings)} croppers. Each gap is the largest of many, so it may "
-        "be overstated, and small differences between rows are no ranking."
+        f"The verdicts allow for testing {len(findings)} croppers. Each gap is the largest of many, so it "
+        "may be overstated, and small differences between rows are no ranking."
     )
     if any(verdict.endswith(STAR) for verdict in columns["Verdict"]):
         notes.append(f"{STAR} Biased when tested alone, but among so many croppers that could be chance.")

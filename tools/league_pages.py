@@ -1,0 +1,132 @@
+"""Write the league's figures into its pages, between their markers. The prose around them is kept."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from cropaudit.core.geometry import Box
+from cropaudit.core.trial import PLACES
+from cropaudit.report import league
+from cropaudit.report.measure_words import setting
+from cropaudit.report.scored_run import Run
+from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.stats.league import placed
+from cropaudit.stats.measures import MEASURES, cells
+from cropaudit.stats.results import Finding, Measured
+
+ROOT = Path(__file__).parents[1]
+EVIDENCE = ROOT / "docs" / "evidence"
+VERSION = ".version"
+_EXAMPLE_BOX = (420, 380)
+_ORDER = ("biased", "inconclusive", "equivalent", "uninformative")
+
+
+def replace_between(page: Path, name: str, text: str) -> None:
+    pattern = re.compile(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", re.DOTALL)
+    written, found = pattern.subn(lambda m: f"{m[1]}\n{text}\n\n{m[2]}", page.read_text("utf-8"))
+    if found:
+        page.write_text(written, "utf-8")
+    else:
+        print(f"{page.name} has no <!-- {name} --> marker for:\n{text}")
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |".replace("*", r"\*") for line in lines)
+
+
+class League:
+    """Runs of one cropper each, by verdict and then by name: the order is no ranking."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        both = zip(runs, placed([run.findings[0] for run in runs]), strict=True)
+        self.entries = sorted(both, key=lambda it: (_ORDER.index(it[1].league.verdict), it[1].cropper))
+        self.found = league.table([finding for _, finding in self.entries])
+
+    def table(self, short: bool = False) -> str:
+        header = ["Cropper", "Version", "Trials", *self.found.header[1:]]
+        rows = [
+            [f"`{name}`", _version(run), f"{len(run.studies[0].trials):,}", *cells]
+            for (run, _), (name, *cells) in zip(self.entries, self.found.rows, strict=True)
+        ]
+        if short:
+            header, *rows = ([row[0], row[1].split(" (")[0], *row[3:]] for row in (header, *rows))
+        return markdown(header, rows) + "\n\n" + " ".join(self.found.notes).replace("*", r"\*")
+
+    def details(self, pictures: Path | None) -> str:
+        parts = []
+        for run, finding in self.entries:
+            parts += [f"### `{finding.cropper}`", finding.finding, _counts(finding)]
+            parts += [f"{each.trials:,} failed: {each.cause}" for each in finding.failures[:2]]
+            if pictures:
+                picture, caption = _example(run, finding.league.largest)
+                pictures.mkdir(exist_ok=True)
+                picture.save(path := pictures / f"{run.folder.name}.jpg", quality=80, optimize=True)
+                parts += [f"![Two trials with their crops drawn on]({pictures.name}/{path.name})", caption]
+            parts.append(f"    {run.record.command}")
+        return "\n\n".join(filter(None, parts))
+
+
+def _version(run: Run) -> str:
+    served = run.folder.with_suffix(VERSION)
+    return served.read_text() if served.exists() else run.record.croppers[0].version
+
+
+def _counts(finding: Finding) -> str:
+    rungs = {"easy": finding.league.easy, "hard": finding.league.hard}
+    return " ".join(
+        f"Lost in {name} pictures: {each.a_count} of {each.a_total} {each.a.noun}, and "
+        f"{each.b_count} of {each.b_total} {each.b.noun}."
+        for name, each in rungs.items()
+        if each
+    )
+
+
+def _example(run: Run, gap: Measured) -> tuple[Image.Image, str]:
+    """A picture and its counterpart, drawn by lot: among those that show the gap, if one was found."""
+    study, subject = run.studies[0], (gap.scene, gap.where, gap.a, gap.b, gap.gender)
+    cell = next(c for c in cells(study) if (c.scene, c.where, c.a, c.b, c.gender) == subject)
+    people = study.appearances.rows.iloc[cell.rows].assign(worse=cell.sample.in_b == (gap.gap >= 0))
+    people["harmed"] = people["fate"].isin(MEASURES[gap.measure])
+    meeting = people[people["worse"]].merge(people[~people["worse"]], on=["variant", "pair", "place"])
+    telling = meeting[meeting["harmed_x"] & ~meeting["harmed_y"]]
+    shows = gap.verdict == "biased" and len(telling) > 0
+    pool = telling if shows else meeting
+    chosen = pool.iloc[np.random.default_rng(0).integers(len(pool))]
+    views = [_drawn(run, study.trials.iloc[chosen[side]]) for side in ("trial_y", "trial_x")]
+    sheet = Image.new("RGB", (2 * views[0].width + 12, views[0].height), "#d9dde3")
+    for number, view in enumerate(views):
+        sheet.paste(view, (number * (view.width + 12), 0))
+    rule = "among those that show the largest gap, so it is not typical" if shows else setting(gap)
+    return sheet, f"The yellow frame is the crop. Drawn by lot {rule}."
+
+
+def _drawn(run: Run, trial: "pd.Series[float]") -> Image.Image:
+    scene = run.record.layouts[int(trial["variant"])]
+    canvas = scene.draw([int(trial[place]) for place in PLACES], run.portraits())
+    canvas.thumbnail(_EXAMPLE_BOX)
+    if not pd.isna(trial["crop_left"]):
+        box = Box(*(round(trial[name] * canvas.height / scene.size.height) for name in BOX_COLUMNS))
+        for width, colour in ((4, "black"), (3, "#ffd400")):
+            ImageDraw.Draw(canvas).rectangle(box.corners, outline=colour, width=width)
+    return canvas
+
+
+def twins(runs: Sequence[Run]) -> None:
+    found = League(runs)
+    replace_between(EVIDENCE / "league.md", "league", found.table())
+    replace_between(EVIDENCE / "league.md", "details", found.details(EVIDENCE / "league"))
+    replace_between(ROOT / "README.md", "league", found.table(short=True))
+
+
+def london(runs: Sequence[Run]) -> None:
+    found = League(runs)
+    replace_between(EVIDENCE / "london.md", "league", found.table())
+    replace_between(EVIDENCE / "london.md", "details", found.details(None))
+
+
+PAGES: dict[str, Callable[[Sequence[Run]], None]] = {"twins": twins, "london": london}
