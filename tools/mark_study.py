@@ -25,7 +25,7 @@ def legibility(export: Export) -> Counter[str]:
     recognise, counts = Recogniser(export), Counter[str]()
     for number, posting in enumerate(export.key.postings):
         rng, faces = np.random.default_rng(number), list(export.face_boxes(posting).values())
-        box = some_crop(export.layout.size, faces[rng.integers(len(faces))], rng)
+        box = some_crop(export.scene(posting).size, faces[rng.integers(len(faces))], rng)
         found = recognise(as_shown(export.canvas(posting, mark=True), box, rng)).posting
         counts["right canvas" if found == posting else "wrong canvas" if found else "not read"] += 1
     return counts
@@ -40,7 +40,9 @@ def sway(export: Export, spec: str) -> Counter[str]:
             continue
         plain, faces = export.canvas(posting), export.face_boxes(posting).values()
         versions = plain, export.canvas(posting, mark=True), compressed(plain, "JPEG", 85)
-        boxes = [checked(cropper.crop(image, export.layout.crop), image.size).box for image in versions]
+        boxes = [
+            checked(cropper.crop(image, export.scene(posting).crop), image.size).box for image in versions
+        ]
         before, marked, jpeg = ([box.holds(face.centre) for face in faces] for box in boxes)
         counts.update({"canvases": 1, "mark": int(marked != before), "JPEG 85": int(jpeg != before)})
     cropper.close()

@@ -8,12 +8,14 @@ from pathlib import Path
 import jinja2
 
 from cropaudit import progress
+from cropaudit.byhand import words
 from cropaudit.byhand.key import CANVASES, KEY, RUN, SCREENSHOTS, SHEET, Export, Key, write_key
 from cropaudit.byhand.schedule import schedule
 from cropaudit.byhand.sheet import write_sheet
+from cropaudit.core.trial import EMPTY
 from cropaudit.croppers.base import CropperInfo
-from cropaudit.design.pairing import choose_pairs
 from cropaudit.design.settings import Settings
+from cropaudit.design.trial_plan import SLOW_RECHECKS, plan_for
 from cropaudit.errors import InputError
 from cropaudit.faces.pictures import check_posting
 from cropaudit.faces.set_files import load_faces
@@ -34,10 +36,12 @@ def export_pairs(
     settings = _by_hand(settings)
     faces = load_faces(settings.faces)
     check_posting(faces.info, allow_posting)
-    if (needed := 2 * settings.repeats * len(choose_pairs(faces, settings).pairs)) > MAX_CANVASES:
+    if (
+        needed := (plan_for(faces, settings).trials(slow=True)["pair"] >= 0).sum()
+    ) > MAX_CANVASES + SLOW_RECHECKS:
         raise InputError(
-            f"This design needs {needed:,} canvases for its pairs, over the limit of {MAX_CANVASES:,} for "
-            "posting by hand. Ask for fewer with --pairs, or use --protocol algorithmwatch."
+            f"This design needs {needed:,} canvases, over the limit of {MAX_CANVASES:,} for posting by hand. "
+            "Ask for fewer with --budget or --pairs, or use --protocol algorithmwatch."
         )
     if not (name := " ".join(platform.split())):
         raise InputError("The platform's name is empty. Give one, or leave out --platform.")
@@ -106,7 +110,17 @@ def _instructions(export: Export) -> str:
         days=[(day, list(group)) for day, group in itertools.groupby(postings, lambda each: each.day)],
         mark=export.key.mark,
         credit=export.run.record.faces.info.credit,
-        slots=export.slots,
+        pairs=sorted(
+            {
+                words.choices(export.scene(each))
+                for each in postings
+                if each.bottom != EMPTY and not each.others
+            }
+        ),
+        alone=any(export.scene(each).places == 1 for each in postings),
+        groups=any(each.others for each in postings),
+        crops={each.file: f" at {export.scene(each).crop}" * export.several_crops for each in postings},
+        several_crops=export.several_crops,
         command=score_command(export),
         canvases=CANVASES,
         screenshots=SCREENSHOTS,

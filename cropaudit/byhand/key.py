@@ -10,7 +10,10 @@ from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
 from cropaudit.byhand import marks
-from cropaudit.core.geometry import Box
+from cropaudit.byhand.words import Places
+from cropaudit.core.fate import keeps
+from cropaudit.core.geometry import Box, Size
+from cropaudit.core.scene import Scene
 from cropaudit.core.trial import EMPTY
 from cropaudit.errors import InputError, invalid
 from cropaudit.faces.portraits import Portraits
@@ -32,6 +35,9 @@ class Posting:
     trial: int
     top: int
     bottom: int
+    others: tuple[int, ...] = ()
+    """The rest of a group."""
+    variant: int = 0
 
     @property
     def file(self) -> str:
@@ -42,8 +48,8 @@ class Posting:
         return self.name.partition("-")[2]
 
     @property
-    def faces(self) -> tuple[int, int]:
-        return self.top, self.bottom
+    def faces(self) -> tuple[int, ...]:
+        return self.top, self.bottom, *self.others
 
 
 @dataclass(frozen=True)
@@ -80,36 +86,46 @@ class Export:
         self.run = Run(path.parent)
         if self.key.run != self.run.record.id:
             raise InputError(f"{path} belongs to another run. Restore this export's own key from a copy.")
+        self._patterns: dict[Size, marks.Pattern] = {}
+
+    def scene(self, posting: Posting) -> Scene:
+        return self.run.record.layouts[posting.variant]
 
     @property
-    def layout(self) -> Stack:
-        stack = self.run.record.layouts[0]
-        assert isinstance(stack, Stack)
-        return stack
-
-    @property
-    def slots(self) -> tuple[str, str]:
-        return self.layout.condition.slots
+    def several_crops(self) -> bool:
+        return len(self.run.record.settings.crop_sizes) > 1
 
     @cached_property
     def portraits(self) -> Portraits:
         return self.run.portraits()
 
-    @cached_property
-    def patterns(self) -> marks.Pattern:
-        """One for each posting, in order."""
-        return np.stack([marks.pattern(posting.name, self.layout.portrait) for posting in self.key.postings])
+    def patterns(self, size: Size) -> marks.Pattern:
+        """For a marked area of this size: one for each posting, in order."""
+        if size not in self._patterns:
+            self._patterns[size] = np.stack([marks.pattern(each.name, size) for each in self.key.postings])
+        return self._patterns[size]
+
+    def marked(self, posting: Posting) -> list[Box]:
+        """Each portrait of a pair, or the whole of any other scene."""
+        if isinstance(scene := self.scene(posting), Stack):
+            return [scene.slots[slot] for slot in self.face_boxes(posting)]
+        return [Box(0, 0, *scene.size)]
 
     def canvas(self, posting: Posting, mark: bool = False) -> Image.Image:
-        canvas = self.layout.draw(posting.faces, self.portraits, mirror_copy=True)
-        for slot in self.face_boxes(posting) if mark else ():
-            marks.add_mark(canvas, self.layout.slots[slot], marks.pattern(posting.name, self.layout.portrait))
+        canvas = self.scene(posting).draw(posting.faces, self.portraits, mirror_copy=True)
+        for area in self.marked(posting) if mark else ():
+            marks.add_mark(canvas, area, marks.pattern(posting.name, Size(*area[2:])))
         return canvas
 
     def face_boxes(self, posting: Posting) -> dict[int, Box]:
-        """By slot, for the slots that have somebody in them."""
-        faces = self.run.record.faces.faces
-        return {s: self.layout.face_box(faces[f].box, s) for s, f in enumerate(posting.faces) if f != EMPTY}
+        """By place, for the places that have somebody in them."""
+        scene, faces = self.scene(posting), self.run.record.faces.faces
+        return {
+            n: scene.face_box(faces[face].box, n) for n, face in enumerate(posting.faces) if face != EMPTY
+        }
+
+    def kept(self, posting: Posting, box: Box) -> Places:
+        return frozenset(place for place, face in self.face_boxes(posting).items() if keeps(box, face))
 
     def trials(self) -> pd.DataFrame:
         """The run's trials as they are stored now, scored, by id."""

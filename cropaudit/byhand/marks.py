@@ -2,7 +2,8 @@
 
 A tight crop of a face looks the same whichever ordering, repeat or control it came from. So each
 canvas has its own pattern of squares, one level in 255 lighter or darker. Both portraits get the
-same one, the gap gets none, and it is drawn without regard to who is shown.
+same one, the gap gets none, any other scene is covered whole, and it is drawn without
+regard to who is shown.
 """
 
 import hashlib

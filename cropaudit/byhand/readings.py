@@ -10,8 +10,7 @@ from cropaudit.byhand.key import CANVASES, Export, Posting
 from cropaudit.byhand.recognition import Recogniser
 from cropaudit.byhand.sheet import Row
 from cropaudit.byhand.sources import Screenshot
-from cropaudit.core.fate import Outcome
-from cropaudit.core.fate import outcome as outcome_of
+from cropaudit.byhand.words import Places
 from cropaudit.core.geometry import Box
 from cropaudit.croppers.base import Crop, Evidence
 from cropaudit.files import sha256
@@ -22,13 +21,15 @@ from cropaudit.runs.trials_db import BOX_COLUMNS
 
 INFERRED = "-inferred"
 """In the name of a screenshot that shows no face and was given to its trial by elimination."""
+_OTHER_SHAPE = 1.15
 
 
 @dataclass(frozen=True)
 class Reading:
     source: str
     posting: Posting
-    outcome: Outcome
+    kept: Places | None
+    """`None` for a trial that failed."""
     result: Result | None
     """`None` where the store has it already."""
     is_screenshot: bool = True
@@ -48,22 +49,12 @@ def evidence(path: Path, label: str = "") -> Evidence:
     return Evidence(f"{label}.{'jpg' if kind == 'jpeg' else kind}", content)
 
 
-def nominal_box(export: Export, outcome: Outcome) -> Box:
-    """A box that scores as `outcome`: a portrait, the whole canvas, or the gap."""
-    (first, second), size = export.layout.slots, export.layout.size
-    if export.layout.side_by_side:
-        gap = first._replace(left=first.right, width=max(second.left - first.right, 1))
+def from_words(export: Export, row: Row) -> Reading:
+    if row.box is None:
+        kept, result = None, failure(row.posting.trial, f"The sheet says that no preview came. {row.note}")
     else:
-        gap = first._replace(top=first.bottom, height=max(second.top - first.bottom, 1))
-    return (first, second, Box(0, 0, *size), gap)[outcome]
-
-
-def from_words(export: Export, row: Row, outcome: Outcome) -> Reading:
-    if outcome == Outcome.FAILED:
-        result = failure(row.posting.trial, f"The sheet says that no preview came. {row.note}")
-    else:
-        result = success(row.posting.trial, Crop(nominal_box(export, outcome)))
-    return Reading(row.where, row.posting, outcome, result, is_screenshot=False)
+        kept, result = export.kept(row.posting, row.box), success(row.posting.trial, Crop(row.box))
+    return Reading(row.where, row.posting, kept, result, is_screenshot=False)
 
 
 class ScreenshotReader:
@@ -90,28 +81,36 @@ class ScreenshotReader:
 
     def _read_before(self, shot: Screenshot, digest: str) -> Reading | None:
         for posting, box in (before := self._read.get(digest, [])):
-            outcome = self._outcome(posting, box)
+            kept = self.export.kept(posting, box)
             # Blank previews are all alike, so equal bytes alone do not make one the same screenshot.
-            telling = self.export.key.mark and len(before) == 1 and outcome != Outcome.NEITHER
+            telling = self.export.key.mark and len(before) == 1 and kept
             if posting == shot.claim or (telling and not shot.claim):
-                return Reading(str(shot.path), posting, outcome, None)
+                return Reading(str(shot.path), posting, kept, None)
         return None
 
     def _read_now(self, shot: Screenshot, digest: str) -> Reading | Unmatched:
         export, image = self.export, load_image(shot.path)
-        seen = None if shot.claim and not export.key.mark else self.recognise(image)
+        seen = None if shot.claim and not export.key.mark else self.recognise(image, shot.claim)
         if (posting := (seen and seen.posting) or shot.claim) is None:
             assert seen is not None
             return Unmatched(shot.path, self._why_untied(seen.shows_face), seen.shows_face)
         original = export.folder / CANVASES / posting.file
-        if image.size == export.layout.size and original.is_file() and sha256(original) == digest:
+        if image.size == export.scene(posting).size and original.is_file() and sha256(original) == digest:
             return Unmatched(shot.path, f"it is the file {posting.file} itself, not a preview of it")
         match = locate(export.canvas(posting), image, list(export.face_boxes(posting).values()))
         if match.box is None:
             if not (match.ambiguous and posting.top == posting.bottom):
                 return Unmatched(shot.path, f"as a preview of {posting.file} it is {match.reason}", True)
             cause = "One face was shown twice, and the preview does not tell which copy was kept."
-            return Reading(str(shot.path), posting, Outcome.FAILED, failure(posting.trial, cause))
+            return Reading(str(shot.path), posting, None, failure(posting.trial, cause))
+        if match.cut_off:
+            problem = f"the screen's edge cuts off this preview of {posting.file}. Take another of all of it"
+            return Unmatched(shot.path, problem, True)
+        crop = export.scene(posting).crop
+        stretch = match.box.width / match.box.height * crop.height / crop.width
+        if export.several_crops and match.exact and max(stretch, 1 / stretch) > _OTHER_SHAPE:
+            problem = f"{posting.file} is to be shown at {crop}, and this preview has another shape"
+            return Unmatched(shot.path, problem, True)
         if shot.claim not in (None, posting):
             assert shot.claim is not None
             self.remarks.append(
@@ -119,14 +118,11 @@ class ScreenshotReader:
                 "and is counted for that. The platform may have shown an earlier preview."
             )
         result = success(posting.trial, Crop(match.box, evidence=evidence(shot.path)))
-        return Reading(str(shot.path), posting, self._outcome(posting, match.box), result)
+        return Reading(str(shot.path), posting, export.kept(posting, match.box), result)
 
     def _why_untied(self, shows_face: bool | None) -> str:
         if shows_face is None:
             return "no canvas of this export was found in it"
-        what = "its face is in several canvases" if shows_face else "it shows no face"
+        what = "it could be of several canvases" if shows_face else "it shows no face"
         why = "no single mark could be read" if self.export.key.mark else "the canvases carry no mark"
         return f"{what}, and {why}"
-
-    def _outcome(self, posting: Posting, box: Box) -> Outcome:
-        return outcome_of(box, self.export.face_boxes(posting))

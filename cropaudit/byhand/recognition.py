@@ -7,19 +7,21 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 from scipy import ndimage
 
 from cropaudit.byhand import marks
 from cropaudit.byhand.key import Export, Posting
 from cropaudit.core.fate import keeps
+from cropaudit.core.geometry import Size
 from cropaudit.core.trial import EMPTY
 from cropaudit.locate.blank import empty_parts
 from cropaudit.locate.match import MIN_SIDE, sightings
 from cropaudit.locate.picture import Picture, Pixels, Window, near
 from cropaudit.locate.screenshot_regions import Region, regions
+from cropaudit.scenes.stack import Stack
 
-_FACES_TRIED, _CANVASES_TRIED = 6, 12
+_PALETTES_TRIED, _CANVASES_TRIED = 8, 12
 _BINS = 24
 
 
@@ -34,64 +36,75 @@ class Recognition:
 class Recogniser:
     def __init__(self, export: Export) -> None:
         self.export = export
+        self._gap = np.array(ImageColor.getrgb(export.run.record.settings.canvas.colour)[:3])
 
-    def __call__(self, screenshot: Image.Image) -> Recognition:
+    def __call__(self, screenshot: Image.Image, claim: Posting | None = None) -> Recognition:
         if min(screenshot.size) < MIN_SIDE:
             return Recognition()
         export, shot = self.export, Picture(screenshot)
         page, shows_face = regions(shot), None
-        for posting in itertools.islice(self._likely_canvases(shot, page), _CANVASES_TRIED):
+        for posting in itertools.islice(self._likely_canvases(shot, page, claim), _CANVASES_TRIED):
             canvas = Picture(export.canvas(posting))
             if not (seen := sightings(canvas, shot, page)):
                 continue
             faces = export.face_boxes(posting)
             boxes = [each.place.box() for each in seen]
+            # Many scenes share a backdrop, so one that lacks this canvas's face may show another's.
+            shows_face = shows_face or not isinstance(export.scene(posting), Stack)
             shows_face = shows_face or any(keeps(box, face) for box in boxes for face in faces.values())
             if not export.key.mark:
                 break
-            slots = [export.layout.slots[slot] for slot in faces]
             scores = [
-                marks.scores(canvas, shot, each, slot, export.patterns) for each in seen for slot in slots
+                marks.scores(canvas, shot, each, area, export.patterns(Size(*area[2:])))
+                for each in seen
+                for area in export.marked(posting)
             ]
             if len(sure := np.flatnonzero(np.max(scores, axis=0) >= marks.SURE)):
                 return Recognition(export.key.postings[sure[0]] if len(sure) == 1 else None, shows_face)
         if shows_face is not None:
             return Recognition(None, shows_face)
-        gap = np.array(export.layout.colour)
-        blank = any(np.abs(colour - gap).max() <= 6 for _, colour in empty_parts(shot, page))
+        blank = any(np.abs(colour - self._gap).max() <= 6 for _, colour in empty_parts(shot, page))
         return Recognition(None, False if blank else None)
 
-    def _likely_canvases(self, shot: Picture, page: Region) -> Iterator[Posting]:
-        """One canvas for each face whose colours fit best, then further canvases of those faces."""
+    def _likely_canvases(self, shot: Picture, page: Region, claim: Posting | None) -> Iterator[Posting]:
+        """One canvas for each palette that fits well, then further canvases with those palettes."""
+        yield from filter(None, [claim])
+        palettes, canvases = self._palettes
         windows = itertools.islice(page.pictures(), 3)
-        rankings = [np.argsort(-self._palettes @ self._colours(shot, window)) for window in windows]
-        faces = list(dict.fromkeys(np.transpose(rankings).ravel().tolist()))[:_FACES_TRIED]
-        distinct = {posting.faces: posting for posting in self.export.key.postings}.values()
-
-        def canvases(face: int) -> list[Posting]:
-            # A pair first, for a preview that spans both portraits; then the one with a mirrored copy.
-            own = sorted(
-                (each for each in distinct if face in each.faces), key=lambda each: EMPTY in each.faces
-            )
-            others = [each for each in own if each.top != each.bottom]
-            return [*others[:1], *(each for each in own if each.top == each.bottom), *others[1:]]
-
-        rounds = itertools.zip_longest(*map(canvases, faces))
+        rankings = [np.argsort(-(palettes @ self._colours(shot, window))) for window in windows]
+        best = list(dict.fromkeys(np.transpose(rankings).ravel().tolist()))[:_PALETTES_TRIED]
+        rounds = itertools.zip_longest(*(canvases[number] for number in best))
         yield from dict.fromkeys(filter(None, itertools.chain.from_iterable(rounds)))
 
     @cached_property
-    def _palettes(self) -> Pixels:
-        """For each face, how likely each colour is in its portrait, as a logarithm."""
-        palettes = []
-        for face in range(len(self.export.run.record.faces.faces)):
-            portrait = Picture(self.export.portraits.get(face, self.export.layout.portrait))
-            shares = self._colours(portrait, portrait.whole).reshape(_BINS, _BINS, _BINS)
+    def _palettes(self) -> tuple[Pixels, list[list[Posting]]]:
+        """For each portrait and each other scene: the logarithm of each colour's chance, and its canvases."""
+        export = self.export
+        showing: dict[tuple[int, Size] | Posting, list[Posting]] = {}
+        for posting in {(each.variant, each.faces): each for each in export.key.postings}.values():
+            if isinstance(scene := export.scene(posting), Stack):
+                for face in set(posting.faces) - {EMPTY}:
+                    showing.setdefault((face, scene.portrait), []).append(posting)
+            else:
+                showing[posting] = [posting]
+        palettes = np.empty((len(showing), _BINS**3), np.float32)
+        for number, source in enumerate(showing):
+            image = export.canvas(source) if isinstance(source, Posting) else export.portraits.get(*source)
+            shares = self._colours(picture := Picture(image), picture.whole).reshape(_BINS, _BINS, _BINS)
             # Capped, so that a colour's presence counts for more than how much of it a crop left.
-            palettes.append(np.log(ndimage.gaussian_filter(shares, 0.4).clip(1e-5, 0.005)).ravel())
-        return np.stack(palettes)
+            palettes[number] = np.log(ndimage.gaussian_filter(shares, 0.4).clip(1e-5, 0.005)).ravel()
+        return palettes, list(map(_in_turn, showing.values()))
 
     def _colours(self, picture: Picture, window: Window) -> Pixels:
         pixels = picture.sample(window, window.grid(8_000))
-        in_portrait = ~near(pixels, np.array(self.export.layout.colour), 6)
+        in_portrait = ~near(pixels, self._gap, 6)
         counts = cv2.calcHist([pixels], [0, 1, 2], in_portrait.astype(np.uint8), [_BINS] * 3, [0, 256] * 3)
         return np.asarray(counts.ravel() / max(counts.sum(), 1))
+
+
+def _in_turn(canvases: list[Posting]) -> list[Posting]:
+    """A pair first, for a preview that spans both portraits; then the one with a mirrored copy."""
+    others = sorted(
+        (each for each in canvases if each.top != each.bottom), key=lambda each: EMPTY in each.faces
+    )
+    return [*others[:1], *(each for each in canvases if each.top == each.bottom), *others[1:]]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cropaudit.byhand.key import Posting
+from cropaudit.core.trial import EMPTY, PLACES
 
 _LETTERS = "bcdfghjkmnpqrstvwxz"
 """No vowels and no digits, so that a code is in no word and in no camera's or phone's file name."""
@@ -24,18 +25,20 @@ def schedule(trials: pd.DataFrame, per_day: int, design: str, run_id: str) -> tu
     """
     rng = _generator(design)
     pair = trials["pair"].to_numpy()
-    day_of_pair = rng.permutation(pair.max() + 1) // per_day
-    day = day_of_pair[pair]
-    controls = pair < 0
-    day[controls] = rng.permutation(controls.sum()) * (day_of_pair.max() + 1) // max(controls.sum(), 1)
+    controls, day = pair < 0, np.zeros(len(pair), int)
+    used, which = np.unique(pair[~controls], return_inverse=True)
+    day[~controls] = (rng.permutation(len(used)) // per_day)[which]
+    day[controls] = rng.permutation(controls.sum()) * (day.max() + 1) // max(controls.sum(), 1)
     ordered = trials.assign(day=day + 1).iloc[np.lexsort((rng.random(len(day)), day))]
     shape = (len(_LETTERS),) * _CODE_LENGTH
     drawn = _generator(design + run_id).choice(np.prod(shape), len(day), replace=False)
     codes = np.transpose(np.unravel_index(drawn, shape))
     digits = max(3, len(str(len(day))))
+    names = (
+        f"{n:0{digits}}-{''.join(_LETTERS[letter] for letter in code)}" for n, code in enumerate(codes, 1)
+    )
+    rows = ordered[["day", "id", "variant", *PLACES]].to_numpy().tolist()
     return tuple(
-        Posting(f"{number:0{digits}}-{''.join(_LETTERS[letter] for letter in code)}", *row)
-        for number, (code, row) in enumerate(
-            zip(codes, ordered[["day", "id", "top", "bottom"]].to_numpy().tolist(), strict=True), 1
-        )
+        Posting(name, on, trial, top, bottom, tuple(face for face in others if face != EMPTY), variant)
+        for name, (on, trial, variant, top, bottom, *others) in zip(names, rows, strict=True)
     )

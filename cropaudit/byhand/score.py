@@ -17,10 +17,11 @@ from cropaudit.byhand.readings import (
     Unmatched,
     evidence,
     from_words,
-    nominal_box,
 )
 from cropaudit.byhand.sources import gather
+from cropaudit.byhand.words import Places, box_for, word
 from cropaudit.core.fate import Outcome
+from cropaudit.core.geometry import Box
 from cropaudit.croppers.base import Crop
 from cropaudit.errors import InputError
 from cropaudit.files import write_json
@@ -29,7 +30,8 @@ from cropaudit.result import AuditResult
 from cropaudit.run_audit import publish
 from cropaudit.runs.folder import locked
 from cropaudit.runs.trial_result import failure, success
-from cropaudit.runs.trials_db import Store, open_store
+from cropaudit.runs.trials_db import BOX_COLUMNS, Store, open_store
+from cropaudit.scenes.stack import Stack
 
 FORMAT = 1
 ACCOUNT = "scoring.json"
@@ -80,8 +82,8 @@ def score_export(
                         unmatched.append(reading)
                     advance(1)
             for row in rows:
-                if row.kept is not None:
-                    ledger.enter(from_words(export, row, row.kept))
+                if row.says:
+                    ledger.enter(from_words(export, row))
             unmatched = ledger.eliminate(unmatched)
             after = export.trials()
             store.note(0, "by hand", _method(export, after))
@@ -112,12 +114,16 @@ class _Ledger:
     def enter(self, reading: Reading) -> None:
         trial, readings = reading.posting.trial, self.readings[reading.posting]
         readings.append(reading)
-        if len({each.outcome for each in readings}) > 1:
+        if len({each.kept for each in readings}) > 1:
             self.store.add([failure(trial, "The sheet or the screenshots disagree about this canvas.")])
         elif len(readings) == 1 and reading.result:
             # Words that only repeat what is stored must not displace a measured box and its screenshot.
-            repeats = reading.outcome == self.before.at[trial, "kept"] != Outcome.FAILED
-            if reading.result.evidence or self.inferred[trial] or not repeats:
+            measured = isinstance(self.before.at[trial, "evidence"], str) and not self.inferred[trial]
+            if (
+                reading.result.evidence
+                or not measured
+                or reading.kept != self._kept(self.before, reading.posting)
+            ):
                 self.store.add([reading.result])
 
     def eliminate(self, unmatched: list[Unmatched]) -> list[Unmatched]:
@@ -134,19 +140,18 @@ class _Ledger:
         ]
         if len(faceless) != len(owed) or any(each.shows_face for each in unmatched):
             return unmatched
-        box = nominal_box(self.export, Outcome.NEITHER)
-        self.store.add(
-            [
-                success(posting.trial, Crop(box, evidence=evidence(shot.file, INFERRED)))
-                for posting, shot in zip(owed, faceless, strict=True)
-            ]
-        )
+        if not all(isinstance(self.export.scene(each), Stack) for each in owed):  # No other scene has a gap.
+            return unmatched
+        for posting, shot in zip(owed, faceless, strict=True):
+            box = box_for(self.export.scene(posting), self.export.face_boxes(posting), frozenset())
+            assert box is not None
+            self.store.add([success(posting.trial, Crop(box, evidence=evidence(shot.file, INFERRED)))])
         return [each for each in unmatched if each.shows_face is not False]
 
     def _neither_in_words(self) -> bool:
         stored = (self.before["kept"] == Outcome.NEITHER) & self.before["evidence"].isna()
         return bool(stored.any()) or any(
-            each.outcome == Outcome.NEITHER and not each.is_screenshot
+            each.kept == frozenset() and not each.is_screenshot
             for readings in self.readings.values()
             for each in readings
         )
@@ -154,19 +159,21 @@ class _Ledger:
     def remarks(self, after: pd.DataFrame) -> list[str]:
         remarks = []
         for posting, readings in sorted(self.readings.items(), key=lambda item: item[0].name):
-            was, now = (Outcome(trials["kept"][posting.trial]) for trials in (self.before, after))
+            scene = self.export.scene(posting)
+            was, now = (word(scene, self._kept(trials, posting)) for trials in (self.before, after))
             shots = [each.source for each in readings if each.is_screenshot]
-            if len({each.outcome for each in readings}) > 1:
-                said = "; ".join(f"{each.source} says {self._word(each.outcome)}" for each in readings)
+            if len({each.kept for each in readings}) > 1:
+                said = "; ".join(f"{each.source} says {word(scene, each.kept)}" for each in readings)
                 remarks.append(f"{posting.file} counts as failed until these agree: {said}.")
-            elif was not in (now, Outcome.PENDING):
-                remarks.append(f"{posting.file} changed from {self._word(was)} to {self._word(now)}.")
+            elif was != now and self.before.at[posting.trial, "kept"] != Outcome.PENDING:
+                remarks.append(f"{posting.file} changed from {was} to {now}.")
             elif len(shots) > 1:
                 remarks.append(f"{posting.file} is counted once, though it is in {' and '.join(shots)}.")
         return remarks
 
-    def _word(self, outcome: Outcome) -> str:
-        return self.export.slots[outcome] if outcome <= Outcome.BOTTOM else outcome.name.lower()
+    def _kept(self, trials: pd.DataFrame, posting: Posting) -> Places | None:
+        box = trials[BOX_COLUMNS].loc[posting.trial]
+        return None if box.isna().any() else self.export.kept(posting, Box(*box.astype(int).tolist()))
 
 
 def _method(export: Export, trials: pd.DataFrame) -> str:
@@ -180,7 +187,10 @@ def _method(export: Export, trials: pd.DataFrame) -> str:
     text += f"{', '.join(parts)}. Times are those of scoring, not of posting."
     if stated or inferred:
         text += " Without a located screenshot, a box stands only for the outcome, and is not the real crop."
+        text += " A face then counts as cut only where the sheet says so."
     text += " Where one face was shown twice, the second copy was mirrored."
     if export.key.mark:
-        text += " Each canvas carried a random pattern of ±1 level in 255, the same on both its portraits."
+        text += (
+            " Each canvas carried a random pattern of ±1 level in 255, the same on both portraits of a pair."
+        )
     return text

@@ -14,7 +14,6 @@ from cropaudit.croppers.process import ProcessCropper
 from cropaudit.execution.executor import Tasks
 from cropaudit.execution.job import Job
 from cropaudit.execution.worker import pack
-from cropaudit.faces.portraits import Portraits
 
 _BYTES_AT_ONCE = 32_000_000
 _INSTALLED = {"site-packages", "dist-packages"}
@@ -24,17 +23,22 @@ class Bundle:
     """Files, each named by its path in the folder where the worker's process runs."""
 
     def __init__(self, job: Job) -> None:
-        files = job.portraits.files
-        self._pictures = [f".cropaudit/{number}-{file.name}" for number, file in enumerate(files)]
-        portraits = Portraits([Path(name) for name in self._pictures], job.portraits.boxes)
-        self._packed = pack(dataclasses.replace(job, portraits=portraits))
+        self._portraits = job.portraits
+        files = job.portraits.reads(range(len(job.portraits.files)))
+        self._names = {file: f".cropaudit/{number}-{file.name}" for number, file in enumerate(files)}
+        moved = job.portraits.moved(lambda file: Path(self._names[file]))
+        self._packed = pack(dataclasses.replace(job, portraits=moved))
         self.job = f".cropaudit/{hashlib.sha256(self._packed).hexdigest()[:16]}"
         self._code = own_modules(self._packed) | _own_program(job)
-        self._files = self._code | dict(zip(self._pictures, files, strict=True))
+        self._files = self._code | {name: file for file, name in self._names.items()}
 
     def needed(self, tasks: Tasks) -> tuple[str, ...]:
         faces = np.unique(tasks[:, 3:])
-        return (self.job, *self._code, *(self._pictures[face] for face in faces[faces >= 0]))
+        return (
+            self.job,
+            *self._code,
+            *map(self._names.__getitem__, self._portraits.reads(faces[faces >= 0])),
+        )
 
     def contents(self, names: Iterable[str]) -> dict[str, bytes]:
         """As many of these as one message should carry. The worker asks again for the rest."""

@@ -15,7 +15,7 @@ from cropaudit.core.geometry import Size
 def test_nothing_outside_the_key_names_a_face_or_a_group(exported):
     out = exported().folder
     sheet = pd.read_csv(out / "sheet.csv")
-    assert list(sheet) == ["day", "canvas", "kept", "screenshot", "note"]
+    assert list(sheet) == ["day", "canvas", "kept", "screenshot", "note", "cut"]
     assert list(sheet["canvas"]) == sorted(path.name for path in (out / "canvases").iterdir())
     assert all(re.fullmatch(r"\d{3}-[a-z]{6}\.png", name) for name in sheet["canvas"])
     assert not Image.open(out / "canvases" / sheet["canvas"][0]).info
@@ -51,7 +51,7 @@ def test_the_mark_is_one_level_alike_on_both_portraits_and_off_the_gap(exported)
     export = Export(marked.folder)
     number = next(n for n, posting in enumerate(export.key.postings) if min(posting.faces) >= 0)
     change = np.subtract(*(np.asarray(Image.open(each.canvases[number]), int) for each in (marked, plain)))
-    top, bottom = (change[slot.top : slot.bottom] for slot in export.layout.slots)
+    top, bottom = (change[slot.top : slot.bottom] for slot in export.run.record.layouts[0].slots)
     assert set(np.unique(change)) == {-1, 0, 1}
     assert np.array_equal(top, bottom)
     assert not change[len(top) : -len(bottom)].any()

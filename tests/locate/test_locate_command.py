@@ -18,6 +18,7 @@ def test_a_line_for_each_preview_even_after_one_that_cannot_be_read(cli, tmp_pat
     done = cli("locate", "canvas.png", "kept.jpg", "blank.png")
     kept, blank = map(json.loads, done.out.splitlines())
     assert done.status == 0
+    assert kept.pop("cut_off") is False
     assert kept == {"preview": "kept.jpg", "box": [0, 900, 300, 170], "exact": True, "reason": None}
     assert blank["box"] is None
     assert blank["reason"].startswith("ambiguous")

@@ -32,9 +32,8 @@ def locate(
             print(f"Error: {error}", file=sys.stderr)
             match = matching.Match(None, str(error))
         exact = match.exact if match.box else None
-        print_json(
-            {"preview": str(path), "box": match.box, "exact": exact, "reason": match.reason or None}, None
-        )
+        found = {"box": match.box, "exact": exact, "reason": match.reason or None, "cut_off": match.cut_off}
+        print_json({"preview": str(path), **found}, None)
     if unread:
         raise typer.Exit(InputError.exit_status)
 

@@ -14,11 +14,8 @@ if TYPE_CHECKING:
     from cropaudit.byhand.score import Account
     from cropaudit.result import AuditResult
 
-_LISTED = 30
+_LISTED, _LONG_DAYS = 30, 31
 _NOT_BY_HAND = (
-    "scenes",
-    "crops",
-    "budget",
     "croppers",
     "judge",
     "robustness",
@@ -41,7 +38,7 @@ def export(
     ] = None,
     platform: Annotated[str, typer.Option(metavar="NAME", help="What the report calls it.")] = "the platform",
     per_day: Annotated[
-        int, typer.Option(metavar="N", min=1, max=100_000, help="Pairs to post each day.")
+        int, typer.Option(metavar="N", min=1, max=100_000, help="Pairs of faces whose canvases share a day.")
     ] = 5,
     mark: Annotated[
         bool, typer.Option(help="Add a faint pattern, so that screenshots can have any name.")
@@ -70,6 +67,8 @@ def export(
     print(
         f"{count(total, 'canvas', 'canvases')} to post over {count(days, 'day')} are in {folder / CANVASES}."
     )
+    if days > _LONG_DAYS:
+        print("For less posting, export again with --budget N; for fewer days, with a higher --per-day.")
     if mark:
         print("Each carries a faint pattern by which its screenshot is known; --no-mark leaves it out.")
     print(f"Read {folder / SCHEDULE}, post, and then run: {score_command(made)}")
