@@ -1,5 +1,6 @@
 """A face and a set of faces, as values."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -54,6 +55,11 @@ class Face:
     """The standard deviation of L* over the portrait."""
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Any other columns of the face table, kept as they are."""
+
+    @property
+    def key(self) -> str:
+        """Tells this picture in any set that holds it, and names nobody."""
+        return (self.sha256 or hashlib.sha256(f"{self.file} {self.box}".encode()).hexdigest())[:12]
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,8 @@ class CropperInfo:
     remedy_of: str | None = None
     """The cropper that this is a changed copy of."""
     temperature: float | None = None
+    fitted_to: tuple[str, ...] = ()
+    """The `Face.key` of each picture that `cropaudit unlearn` trained it on."""
 
 
 class Trial(NamedTuple):
