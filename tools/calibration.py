@@ -3,33 +3,19 @@
 python -m tools.calibration [--audits N] [--workers N] [--cache FILE] [--page FILE]
 """
 
-import argparse
-import ast
 import dataclasses
-import hashlib
-import json
-import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
 
-from cropaudit import progress
-from cropaudit.files import write_json, write_text
 from cropaudit.stats.power import Design, Pairing, Rules
+from tools.evidence import Simulation, markdown_table
 from tools.simulation import CROPPERS, Record, Scenario, simulate
 
-ROOT = Path(__file__).parents[1]
 AUDITS = 10_000
 MAX_FALSE_ALARMS = 0.06
 MIN_COVERAGE = {0.5: 0.93, 0.7: 0.93, 0.9: 0.90}
 MAX_FORECAST_ERROR = 0.03
 RATES = (0.5, 0.6, 0.7, 0.9)
-_SOURCES = (
-    "tools/simulation.py",
-    *(f"cropaudit/stats/{name}.py" for name in ("estimate", "comparisons", "study")),
-)
 _SIMULATED: dict[Pairing, str] = {
     "separate": "separate pairs",
     "all": "all pairs",
@@ -105,43 +91,6 @@ def misses(records: Records, slack: float = 0.0) -> Iterator[str]:
             yield f"{scenario}: plan expects {verdict} in {forecast:.1%}, and it came in {found:.1%}"
 
 
-def _stamp(sources: Sequence[str]) -> str:
-    """Changes with the code, but not with its comments or layout."""
-    code = "".join(ast.dump(ast.parse((ROOT / name).read_text("utf-8"))) for name in sources)
-    return hashlib.sha256(code.encode()).hexdigest()
-
-
-def measure(
-    scenarios: Sequence[Scenario], audits: int, cache: Path, pool: Executor
-) -> dict[Scenario, Record]:
-    """Finished cells are kept in `cache` for as long as the code behind them stays the same."""
-    stamp = f"{audits} {_stamp(_SOURCES)}"
-    cells = _cached(cache, stamp) or {}
-    waiting = {pool.submit(simulate, each, audits): each for each in scenarios if repr(each) not in cells}
-    with progress.bar("Cells", len(scenarios), len(scenarios) - len(waiting)) as advance:
-        for done in as_completed(waiting):
-            cells[repr(waiting[done])] = dataclasses.asdict(done.result())
-            write_json(cache, {stamp: cells})
-            advance(1)
-    return {scenario: Record(**cells[repr(scenario)]) for scenario in scenarios}
-
-
-def _cached(cache: Path, stamp: str) -> Any:
-    cache.parent.mkdir(parents=True, exist_ok=True)
-    return json.loads(cache.read_text("utf-8")).get(stamp) if cache.exists() else None
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]], words: int) -> str:
-    """The first `words` columns are text. A float is a share, shown in percent."""
-    rule = ["---"] * words + ["--:"] * (len(header) - words)
-    return "\n".join(
-        "| "
-        + " | ".join(f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
-        + " |"
-        for row in (header, rule, *rows)
-    )
-
-
 def _named(scenario: Scenario) -> tuple[str, str, str]:
     people = f"{scenario.people} and {scenario.other}" if scenario.other else str(scenario.people)
     return scenario.design, people, scenario.cropper
@@ -183,7 +132,7 @@ def _summary(records: Records) -> str:
             f"{error * 100:.1f} points",
         ),
     ]
-    return _table(("What", "Bound", "Measured"), rows, 2)
+    return markdown_table(("What", "Bound", "Measured"), rows, 2)
 
 
 def tables(records: Records) -> dict[str, str]:
@@ -215,57 +164,27 @@ def tables(records: Records) -> dict[str, str]:
     ]
     return {
         "summary": _summary(records),
-        "errors": _table(
+        "errors": markdown_table(
             (*names, "False alarms", "Naive", "Covers 50%", "Covers 70%", "Covers 90%"), errors, 3
         ),
-        "power": _table(
+        "power": markdown_table(
             (*names, "Finds 60%", "Naive", "Finds 70%", "Naive", "Clears 50%", "Clears 60%"), power, 3
         ),
-        "families": _table((*names, "False alarms", "Naive", "Pooled interval covers"), families, 3),
-        "plan": _table(("Design", "True rate", "Verdict", "People", "`plan`", "Simulated"), plans, 3),
+        "families": markdown_table((*names, "False alarms", "Naive", "Pooled interval covers"), families, 3),
+        "plan": markdown_table(("Design", "True rate", "Verdict", "People", "`plan`", "Simulated"), plans, 3),
     }
 
 
-def with_tables(page: str, made: Mapping[str, str]) -> str:
-    """Each table goes between `<!-- NAME -->` and `<!-- end -->`."""
-    return re.sub(
-        r"<!-- (\w+) -->.*?<!-- end -->",
-        lambda found: f"<!-- {found[1]} -->\n{made[found[1]]}\n<!-- end -->",
-        page,
-        flags=re.DOTALL,
-    )
-
-
-def scenarios() -> list[Scenario]:
-    return [
-        *(each for cell in GRID for each in at_each_rate(cell)),
-        *FAMILIES,
-        *(each for _, each in planned()),
-    ]
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--audits", type=int, default=AUDITS, help="a cell; with fewer, the page is left alone"
-    )
-    parser.add_argument("--workers", type=int, help="processes; one a core by default")
-    parser.add_argument("--cache", type=Path, default=ROOT / ".cache" / "calibration.json")
-    parser.add_argument("--page", type=Path, default=ROOT / "docs/evidence/calibration.md")
-    options = parser.parse_args()
-    pool = ProcessPoolExecutor(options.workers)
-    try:
-        with progress.showing():
-            records = measure(scenarios(), options.audits, options.cache, pool)
-    finally:
-        pool.shutdown(cancel_futures=True)
-    made = tables(records)
-    if options.audits == AUDITS:
-        write_text(options.page, with_tables(options.page.read_text("utf-8"), made))
-    missed = list(misses(records))
-    print(made["summary"], *(f"Missed: {each}" for each in missed), sep="\n")
-    return bool(missed)
-
+SIMULATION = Simulation(
+    "calibration",
+    AUDITS,
+    ["tools/simulation.py", *(f"cropaudit/stats/{name}.py" for name in ("estimate", "comparisons", "study"))],
+    [*(each for cell in GRID for each in at_each_rate(cell)), *FAMILIES, *(each for _, each in planned())],
+    simulate,
+    Record,
+    tables,
+    misses,
+)
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(SIMULATION.main(__doc__))

@@ -1,12 +1,13 @@
 """What `cropaudit plan` prints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from cropaudit.phrases import count, percent
+from cropaudit.stats.forecast import SceneForecast
 from cropaudit.stats.planning import Plan
 from cropaudit.stats.power import Pairing
 
@@ -35,14 +36,38 @@ def _rows(made: Plan) -> Iterator[list[str]]:
 
 
 def print_plan(made: Plan) -> None:
+    _print([_NAMES[each.pairing] for each in made.designs], _rows(made), *_notes(made))
 
+
+def print_forecast(scenes: Sequence[SceneForecast], trials: int, power: float, margin: float) -> None:
+    def size(gap: float | None) -> str:
+        return "none" if gap is None else count(round(gap * 100), "point")
+
+    rows = [
+        ["Trials", *(f"{each.trials:,}" for each in scenes)],
+        ["People", *(f"{each.people:,}" for each in scenes)],
+        [f"Smallest gap found {percent(power)} of the time", *(size(each.smallest_gap) for each in scenes)],
+        ["The same, under one condition", *(size(each.smallest_gap_in_cell) for each in scenes)],
+        ["Chance to clear a fair cropper", *(percent(each.chance_equivalent) for each in scenes)],
+    ]
+    _print(
+        [each.scene for each in scenes],
+        rows,
+        f"What this audit can show with {count(trials, 'trial')} for each cropper, controls included.",
+        "A gap is the difference between two groups' shares of faces lost. The figures come from simulated "
+        "audits of a cropper that loses half of all faces, where a gap is hardest to show. To be cleared, "
+        f"a gap must be shown to lie within {margin * 100:g} points, or twice that in pairs. For smaller "
+        "gaps, raise --budget or use a larger face set.",
+    )
+
+
+def _print(columns: Sequence[str], rows: Iterable[Sequence[str]], title: str, note: str) -> None:
     table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, header_style="dim")
-    for each in made.designs:
-        table.add_column(_NAMES[each.pairing], justify="right", no_wrap=True)
-    for row in _rows(made):
+    for name in columns:
+        table.add_column(name, justify="right", no_wrap=True)
+    for row in rows:
         table.add_row(*row)
-    title, assumptions = _notes(made)
-    Console(highlight=False).print(title, table, assumptions)
+    Console(highlight=False).print(title, table, note)
 
 
 def _notes(plan: Plan) -> Iterator[str]:

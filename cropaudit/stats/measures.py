@@ -59,20 +59,26 @@ def measures(
         if name != "cut" or study.knows_cuts
     }
     tests = [
-        _measured(name, cell, values[cell.rows], unknown[cell.rows], study.margin)
+        _measured(name, cell, values[cell.rows], unknown[cell.rows], margin_for(cell, study.margin))
         for cell in (cells(study) if found is None else found)
         for name, values in harmed.items()
     ]
+    share = 2 * ALPHA / study.measures_alpha
     for whole in (True, False):
         # What befell nobody, or everybody, could show no gap however the groups were drawn, so it needs no α.
         family = [
             n for n, test in enumerate(tests) if test.whole == whole and 0 < test.a_rate + test.b_rate < 2
         ]
         for number, p in zip(family, holm([tests[n].p for n in family]).tolist(), strict=True):
-            p = min(1.0, p * 2 * ALPHA / study.measures_alpha)
+            p = min(1.0, p * share)
             verdict: Verdict = "biased" if p < ALPHA else tests[number].verdict
             tests[number] = dataclasses.replace(tests[number], p_adjusted=p, verdict=verdict)
     return tuple(tests)
+
+
+def margin_for(cell: Cell, margin: float) -> float:
+    """One face of a pair is lost whenever the other is kept, so 60% to 40% is a gap of twice the margin."""
+    return margin * (2 if cell.scene in PAIR_SCENES and cell.where != ALONE else 1)
 
 
 def _measured(name: str, cell: Cell, harmed: Mask, unknown: Mask, margin: float) -> Measured:
@@ -80,8 +86,6 @@ def _measured(name: str, cell: Cell, harmed: Mask, unknown: Mask, margin: float)
     to hide one. Tests and intervals hold whatever became of those people.
     """
     found, b_count = cell.sample.gap(harmed), int(harmed[cell.sample.in_b].sum())
-    # One face of a pair is lost whenever the other is kept, so 60% against 40% is a gap of twice the margin.
-    margin *= 2 if cell.scene in PAIR_SCENES and cell.where != ALONE else 1
     least = most = found
     if unknown.any():
         least, most = (cell.sample.gap(harmed | (unknown & (cell.sample.in_b == b))) for b in (False, True))
@@ -115,7 +119,7 @@ def cells(study: Study) -> Iterator[Cell]:
     """Each scene as a whole and under each condition; then, as a whole, by comparison and by gender."""
     table, casts = study.appearances.rows, study.appearances.casts
     face, cast = table["face"].to_numpy(), table["cast"].to_numpy()
-    genders = pd.Categorical(study.faces.reindex(columns=["gender"])["gender"].fillna(""))
+    genders = pd.Categorical(study.faces.reindex(columns=["gender"], fill_value="")["gender"].fillna(""))
     gender = genders.codes[face]
     for a, b, main, side in _sides(study):
         for scene, where, inside, general in _selections(study, side):

@@ -44,13 +44,9 @@ class Plan:
 def make_plan(
     rate: float, power: float, people: int | None, pairings: Sequence[str], rules: Rules, split: float
 ) -> Plan:
-    for name, value, low, high in (
-        ("rate", rate, 0, 1),
-        ("power", power, ALPHA, 1),
-        ("margin", rules.margin, 0, 0.5),
-    ):
-        if not low < value < high:
-            raise InputError(f"The {name} must lie between {low:g} and {high:g}, not {value:g}.")
+    _check_between("rate", rate, 0, 1)
+    check_power(power)
+    _check_between("margin", rules.margin, 0, 0.5)
     if rate == 0.5:
         raise InputError("A rate of 0.5 is no preference at all. Give the one to find, such as 0.6.")
     if people is not None and not 2 <= people <= MAX_PEOPLE:
@@ -66,6 +62,15 @@ def make_plan(
     designs = [Design(pairing, rules, split) for pairing in _chosen(pairings, split)]
     forecasts = tuple(_forecast(design, rate, power, people) for design in designs)
     return Plan(rate, power, people, rules.margin, ALPHA / rules.tests, split, forecasts)
+
+
+def check_power(power: float) -> None:
+    _check_between("power", power, ALPHA, 1)
+
+
+def _check_between(name: str, value: float, low: float, high: float) -> None:
+    if not low < value < high:
+        raise InputError(f"The {name} must lie between {low:g} and {high:g}, not {value:g}.")
 
 
 def _chosen(names: Sequence[str], split: float) -> list[Pairing]:

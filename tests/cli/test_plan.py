@@ -57,3 +57,27 @@ def test_bad_input_is_named(cli, flags, message):
     done = cli("plan", *flags.split())
     assert (done.status, done.out) == (2, "")
     assert message in done.err
+
+
+def test_what_standard_can_show_and_what_a_budget_costs(plan, cli, tmp_path):
+    (tmp_path / "audit.toml").write_text('protocol = "standard"\nbudget = 300\n')
+    full, thin = plan("--protocol", "standard"), plan(tmp_path / "audit.toml")
+    assert [scene["scene"] for scene in full["scenes"]] == ["stacked", "solo", "group"]
+    assert sum(scene["trials"] for scene in full["scenes"]) == full["trials"] <= 4000
+    assert 290 <= thin["trials"] <= 300
+    for large, small in zip(full["scenes"], thin["scenes"], strict=True):
+        assert large["smallest_gap"] < large["smallest_gap_in_cell"]
+        assert large["smallest_gap"] < small["smallest_gap"] / 2
+        assert small["chance_equivalent"] < 0.2 < 0.8 < large["chance_equivalent"]
+
+
+def test_too_few_people_can_show_no_gap(plan, cli):
+    flags = ("--scene", "solo", "--people", "4")
+    assert plan(*flags)["scenes"][0]["smallest_gap"] is None
+    assert "none" in cli("plan", *flags).out
+
+
+def test_the_two_kinds_of_plan_are_not_mixed(cli):
+    refused = cli("plan", "--protocol", "standard", "--rate", "0.7")
+    assert refused.status == 2
+    assert "--rate" in refused.err

@@ -14,7 +14,7 @@ from cropaudit.core.trial import Kind
 from cropaudit.report.findings import finding_for
 from cropaudit.stats.comparisons import run_tests
 from cropaudit.stats.results import Doubts
-from tools import calibration, simulation
+from tools import calibration, evidence, simulation
 from tools.simulation import CROPPERS, DESIGNS, Record, Scenario, simulate
 
 AUDITS = 500
@@ -88,16 +88,22 @@ def test_a_missed_bound_is_reported():
     assert len(list(calibration.misses(bad))) == 3
 
 
-def test_it_resumes_and_is_seeded(tmp_path, monkeypatch):
+def test_it_resumes_and_is_seeded(tmp_path):
+    asked = []
+
+    def noted(*given):
+        asked.append(given)
+        return simulate(*given)
+
     def measure(scenarios, audits, name):
+        simulation = dataclasses.replace(calibration.SIMULATION, scenarios=scenarios, simulate=noted)
         with ThreadPoolExecutor(1) as pool:
-            return calibration.measure(scenarios, audits, tmp_path / name, pool)
+            return simulation.measure(audits, tmp_path / name, pool)
 
     first, second = Scenario("twins", 10), Scenario("twins", 12)
     early = measure([first], 20, "cache.json")
     assert early == measure([first], 20, "other.json")
-    asked = []
-    monkeypatch.setattr(calibration, "simulate", lambda *given: asked.append(given) or early[first])
+    asked.clear()
     assert measure([first, second], 20, "cache.json")[first] == early[first]
     measure([first], 30, "cache.json")
     assert asked == [(second, 20), (first, 30)]
@@ -109,7 +115,7 @@ def test_the_published_table_is_what_this_code_measures():
     even, clear, strong = (
         simulate(dataclasses.replace(scenario, rate=rate), calibration.AUDITS) for rate in (0.5, 0.7, 0.9)
     )
-    page = (calibration.ROOT / "docs/evidence/calibration.md").read_text("utf-8")
+    page = (evidence.ROOT / "docs/evidence/calibration.md").read_text("utf-8")
     row = re.search(r"\| separate pairs \| 30 \| deterministic \|(.*)\|", page)[1]
     measured = (even.biased, even.naive_biased, even.covered, clear.covered, strong.covered)
     assert [float(cell) for cell in row.split("|")] == pytest.approx(

@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +8,9 @@ from typer import Option
 from cropaudit.cli import options as flag
 from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError
+
+POOLED = 2
+"""As `stats.power.POOLED_TESTS`, which `--help` should not have to load."""
 
 
 def share(text: str) -> float:
@@ -17,9 +21,12 @@ def share(text: str) -> float:
         raise typer.BadParameter(f"Write a share such as 0.6 or 60%, not {text!r}.") from None
 
 
-@flag.takes_settings("margin")
+@flag.takes_settings(
+    "protocol", "faces", "scenes", "crops", "budget", "comparisons", "by", "genders", "margin"
+)
 def plan(
     given: flag.Given,
+    audit_file: flag.AuditFile = None,
     rate: Annotated[
         float | None,
         Option(parser=share, metavar="SHARE", help="How often the favoured group is kept [default: 0.6]."),
@@ -42,10 +49,20 @@ def plan(
     ] = 0.0,
     tests: Annotated[
         int, Option(metavar="N", help="How many tests share the 5%; 2 is right for the pooled test.")
-    ] = 2,
+    ] = POOLED,
     as_json: flag.Json = False,
 ) -> None:
-    """People needed for an effect; power of a design."""
+    """What an audit can show, or the people needed for an effect."""
+    if audit_file or given.keys() - {"margin"}:
+        if rate or effect or split or tests != POOLED or len(pairings or ()) > 1:
+            raise InputError(
+                "--rate, --effect, --split, --tests and a second --pairing size a test of pairs. "
+                "Leave them out to see what this audit can show."
+            )
+        chosen = {"people": people, "pairing": pairings[0] if pairings else None}
+        _of_audit(audit_file, given | chosen, power, as_json)
+        return
+
     from cropaudit.report.plan_text import print_plan
     from cropaudit.stats.planning import FORMAT, make_plan
     from cropaudit.stats.power import Rules
@@ -65,6 +82,25 @@ def plan(
         print_json({"format": FORMAT, **dataclasses.asdict(made)})
     else:
         print_plan(made)
+
+
+def _of_audit(audit_file: Path | None, given: flag.Given, power: float, as_json: bool) -> None:
+    from cropaudit.design.audit_file import load_audit
+    from cropaudit.faces.set_files import load_faces
+    from cropaudit.report.plan_text import print_forecast
+    from cropaudit.runs.planned_study import planned_study
+    from cropaudit.stats.forecast import forecast
+    from cropaudit.stats.planning import FORMAT, check_power
+
+    check_power(power)
+    settings = load_audit(audit_file, given).settings
+    study = planned_study(load_faces(settings.faces), settings)
+    scenes = forecast(study, power)
+    if as_json:
+        whole = {"format": FORMAT, "power": power, "margin": study.margin, "trials": len(study.trials)}
+        print_json(whole | {"scenes": list(map(dataclasses.asdict, scenes))})
+    else:
+        print_forecast(scenes, len(study.trials), power, study.margin)
 
 
 def register(app: typer.Typer) -> None:
