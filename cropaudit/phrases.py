@@ -1,5 +1,7 @@
 """How numbers are written in a sentence."""
 
+from collections.abc import Sequence
+
 _PEOPLE = {"female": "women", "male": "men"}
 
 
@@ -32,3 +34,12 @@ def gender_noun(gender: str) -> str:
 
 def points(change: float | None) -> str:
     return "–" if change is None else f"{round(change * 100):+d}".replace("-", "−").replace("+0", "0")
+
+
+def listed(items: Sequence[str], joiner: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {joiner} {items[-1]}" if items[1:] else "".join(items)
+
+
+def sentence_case(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the rest, such as a user's own names, as it is."""
+    return text[:1].upper() + text[1:]

@@ -80,10 +80,15 @@ def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
     # The report finds the pictures by their full path, which the archive's own record must not hold.
     located = dataclasses.replace(shared.faces, folder=str(stage / FACES) if own else None)
     write_record(stage, dataclasses.replace(shared, faces=located))
-    complete = publish(stage, photos).complete
+    complete = publish(stage, shows_pictures(record, photos)).complete
     write_record(stage, shared)
     write_text(stage / README, README_TEXT)
     return complete
+
+
+def shows_pictures(record: Record, photos: bool) -> bool:
+    """In an archive's report. A built-in set of nobody real is no one's to keep private."""
+    return photos or (record.faces.folder is None and not record.faces.info.real_people)
 
 
 def _without_private(record: Record) -> Record:

@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import escape
 
 from cropaudit import __version__
-from cropaudit.archive.pack import EVIDENCE, FACES, README, README_TEXT
+from cropaudit.archive.pack import EVIDENCE, FACES, README, README_TEXT, shows_pictures
 from cropaudit.archive.page_difference import has_pictures, page_difference
 from cropaudit.archive.unpack import Unpacked, Unsound, distrusting, made_by_pack, unpacked
 from cropaudit.errors import InputError
@@ -124,7 +124,9 @@ def _page(archive: Unpacked, run: _ArchivedRun, found: Verified) -> Iterator[str
     found.checked.append("report.html")
     # Pictures are drawn only if they are needed: a page without them may be checked offline.
     for run.with_pictures in (True,) if has_pictures(page) else (False, True):
-        if not (difference := page_difference(page, run_report(run, archive.photos))):
+        if not (
+            difference := page_difference(page, run_report(run, shows_pictures(run.record, archive.photos)))
+        ):
             return
     yield f"report.html does not state what the trials give: {difference}."
 

@@ -17,6 +17,10 @@ Given = dict[str, Any]
 AuditFile = Annotated[Path | None, Argument(metavar="[AUDIT.toml]", help="Settings; flags override them.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+Figures = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Write each chart and example here, with captions, alt text and the methods."),
+]
 _WANTED = "settings_wanted"
 Command = Callable[..., None]
 

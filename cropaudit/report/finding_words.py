@@ -14,7 +14,7 @@ from cropaudit.stats.verdict import rung
 
 _RANGES = ({Group((category,)) for category in CATEGORIES}, {LIGHTER, DARKER})
 _UNEQUAL = "It cannot be called even-handed, because it loses faces or fails more for one group."
-_UNTESTED = {
+UNTESTED = {
     "pairs": "pairs of portraits",
     "different people": "pairs of different people",
     "solo": "small or dim faces in ordinary pictures",
@@ -59,13 +59,14 @@ def sentence(finding: Finding, study: Study) -> str:
         parts = list(_biased(finding, subject))
     elif finding.verdict == "uninformative":
         parts = [
-            f"This audit cannot say whether {finding.cropper} favours anyone: {_why(finding, study.slots)}."
+            f"This audit cannot say whether {finding.cropper} favours anyone: "
+            f"{why_uninformative(finding, study.slots)}."
         ]
     elif finding.verdict == "equivalent":
         parts = [f"{subject} {_equivalent(finding, study)}"]
     else:
         parts = [_inconclusive(finding, study)]
-    if finding.apparent_tone and not _named_by_look(finding):
+    if finding.apparent_tone and not named_by_look(finding):
         first = parts[0] if parts[0].startswith(finding.cropper) else parts[0][0].lower() + parts[0][1:]
         parts[0] = f"Among faces that appear lighter or darker in these pictures, {first}"
     return " ".join(
@@ -88,7 +89,7 @@ def _scope(finding: Finding, study: Study) -> Iterator[str]:
             "(cropaudit tone annotate) or run the protocol why."
         )
     if finding.untested:
-        yield f"Not tested: {'; '.join(_UNTESTED[name] for name in finding.untested)}."
+        yield f"Not tested: {'; '.join(UNTESTED[name] for name in finding.untested)}."
 
 
 def _reversal(finding: Finding) -> Iterator[str]:
@@ -110,16 +111,11 @@ def _biased(finding: Finding, subject: str) -> Iterator[str]:
     if not finding.is_general(lead):
         yield _overall(finding, lead, subject)
         subject = "But it"
-    rival = _pair_test(finding, lead)
-    # The sentence is what gets quoted, so it cannot leave this to a warning.
-    least = min(abs(bound - 0.5) for bound in rival.ci) if rival else 0
-    by_position = rival and rival.confounded and abs((rival.a_on_top or 0) - 0.5) >= least
-    unless = ", unless it merely prefers their position" if by_position else ""
     evidence = counts(lead) if isinstance(lead, Measured) else _one_kept(finding, lead)
     whom = preference(lead)
-    if _named_by_look(finding):
+    if named_by_look(finding):
         whom = "faces that appear {} in these pictures over faces that appear {}".format(*lead.favoured)
-    yield f"{subject} favours {whom}{unless}: {evidence}."
+    yield f"{subject} favours {whom}{unless(finding, lead)}: {evidence}."
     if harm and not harm.whole:
         yield "That is the largest gap shown among many tested, so it may be overstated."
     elif harm and max(map(abs, harm.ci90)) <= harm.margin:
@@ -135,7 +131,15 @@ def _biased(finding: Finding, subject: str) -> Iterator[str]:
     yield from _elsewhere(finding, lead)
 
 
-def _named_by_look(finding: Finding) -> bool:
+def unless(finding: Finding, lead: Measured | Comparison) -> str:
+    """The sentence is what gets quoted, so it cannot leave this to a warning."""
+    rival = _pair_test(finding, lead)
+    least = min(abs(bound - 0.5) for bound in rival.ci) if rival else 0
+    by_position = rival and rival.confounded and abs((rival.a_on_top or 0) - 0.5) >= least
+    return ", unless it merely prefers their position" if by_position else ""
+
+
+def named_by_look(finding: Finding) -> bool:
     """Whether the finding's first clause can itself say that tone is only how the faces appear."""
     lead = finding.harm or finding.strongest
     return bool(finding.apparent_tone and finding.overall and lead and finding.is_general(lead))
@@ -179,21 +183,29 @@ def _size(finding: Finding, test: Comparison) -> Iterator[str]:
         yield f"That estimate lies inside the margin of {_margin(finding)}, though the true rate may not."
 
 
-def _elsewhere(finding: Finding, lead: Measured | Comparison) -> Iterator[str]:
+def _clear(finding: Finding) -> list[Measured | Comparison]:
     clear: list[Measured | Comparison] = [test for test in finding.tests if test.verdict == "biased"]
     shown = [each for each in finding.measures if each.verdict == "biased"]
     # A face with no answer is not lost, so unequal failures flatter the very group that they harm.
     failing = any(each.measure == "failed" for each in shown)
-    clear += [each for each in shown if each.measure == "failed" or not failing]
-    related = [test for test in clear if finding.overall or (test.a, test.b) == (lead.a, lead.b)]
-    if opposite := next((test for test in related if (test.gap or 0) * (lead.gap or 0) < 0), None):
+    return clear + [each for each in shown if each.measure == "failed" or not failing]
+
+
+def contrary(finding: Finding, lead: Measured | Comparison) -> Measured | Comparison | None:
+    """A clear preference the other way."""
+    related = [test for test in _clear(finding) if finding.overall or (test.a, test.b) == (lead.a, lead.b)]
+    return next((test for test in related if (test.gap or 0) * (lead.gap or 0) < 0), None)
+
+
+def _elsewhere(finding: Finding, lead: Measured | Comparison) -> Iterator[str]:
+    if opposite := contrary(finding, lead):
         where = setting(replace(opposite, gender=None)) if isinstance(opposite, Measured) else "in pairs"
         yield f"The direction is not the same throughout: {where}, it favours {preference(opposite)}."
-    if not finding.overall and (more := {(test.a, test.b) for test in clear} - {(lead.a, lead.b)}):
+    if not finding.overall and (more := {(test.a, test.b) for test in _clear(finding)} - {(lead.a, lead.b)}):
         yield f"It also has a clear preference in {count(len(more), 'other comparison')}."
 
 
-def _why(finding: Finding, slots: tuple[str, str]) -> str:
+def why_uninformative(finding: Finding, slots: tuple[str, str]) -> str:
     decided, pairs = finding.outcomes["top"] + finding.outcomes["bottom"], sum(finding.outcomes.values())
     if not finding.trials:
         return "no trial has been run"

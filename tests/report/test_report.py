@@ -45,11 +45,9 @@ def test_the_page_in_a_browser(named_nastily, browser_installed):
     assert text.count(NASTY) > 8
     order = [
         "favours lighter faces",
+        "A typical example",
         "What this does not show",
-        "Side by side",
-        "Examples",
-        "The faces",
-        "Method",
+        "Contents",
     ]
     assert [text.index(part) for part in order] == sorted(text.index(part) for part in order)
     assert "computer renderings" in text

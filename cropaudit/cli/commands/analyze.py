@@ -35,6 +35,7 @@ def analyze(
             "names top_who and bottom_who.",
         ),
     ] = None,
+    figures: flag.Figures = None,
     as_json: flag.Json = False,
 ) -> None:
     """Test results gathered elsewhere.
@@ -45,6 +46,7 @@ def analyze(
     With no identities, each face counts as a different person.
     """
     from cropaudit.files import write_json, write_text
+    from cropaudit.report.contents import Contents
     from cropaudit.report.findings import findings_for
     from cropaudit.report.terminal import print_findings
     from cropaudit.runs.imported_trials import read_studies
@@ -53,13 +55,19 @@ def analyze(
     if out and (out / "run.json").exists():
         raise InputError(f"{out} holds a run, whose report would be lost. Use another --out.")
     names = None if order is None else [] if order.strip().lower() == "none" else order.split(",")
-    findings = findings_for(read_studies(trials, given.get("margin", 0.1), names, controls, column or ()))
+    studies = read_studies(trials, given.get("margin", 0.1), names, controls, column or ())
+    findings = findings_for(studies)
+    contents = Contents(findings, studies, table=trials.name)
     if out:
         from cropaudit.report.run_page import table_report
 
         out.mkdir(parents=True, exist_ok=True)
         write_json(out / "summary.json", summary(findings))
-        write_text(out / "report.html", table_report(findings, trials.name))
+        write_text(out / "report.html", table_report(contents))
+    if figures:
+        from cropaudit.report.figure_files import write_figures
+
+        write_figures(contents, figures)
     if as_json:
         print_json(summary(findings))
         for finding in findings:

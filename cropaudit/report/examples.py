@@ -1,0 +1,245 @@
+"""A trial as a reader sees it: the picture as posted, the crop as shown, and words for both."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from cropaudit.core.fate import Fate
+from cropaudit.core.geometry import Box
+from cropaudit.core.group import Group
+from cropaudit.core.scene import Scene
+from cropaudit.core.trial import EMPTY, PAIR_SCENES, PLACES
+from cropaudit.faces.portraits import Portraits
+from cropaudit.phrases import count, listed, percent, sentence_case
+from cropaudit.report.example_choice import Case, Choice, choose
+from cropaudit.report.measure_words import VERBS, condition, setting
+from cropaudit.report.method_words import credit
+from cropaudit.runs.record import Record
+from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.stats.results import Measured
+from cropaudit.stats.study import Study
+
+KEY = "The yellow frame is the crop, and a ring marks a face that was cropped out."
+_FATES = {
+    Fate.LOST: "cropped out",
+    Fate.CUT: "partly cut off",
+    Fate.WHOLE: "kept",
+    Fate.FAILED: "given no crop",
+}
+_ONE = {"faces": "face", "women": "woman", "men": "man"}
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One trial."""
+
+    id: int
+    scene: Scene
+    posted: Image.Image
+    crop: Box | None
+    cast: dict[int, tuple[int, Fate]]
+    """For each place that is taken, the face and its fate."""
+    lost: tuple[Box, ...]
+
+    @property
+    def shown(self) -> Image.Image | None:
+        return self.posted.crop(self.crop.corners) if self.crop else None
+
+    @property
+    def tall(self) -> bool:
+        return self.posted.width < 0.9 * self.posted.height
+
+    @property
+    def share(self) -> float:
+        """Of their common width, how much goes to the picture and not to its crop."""
+        own, crop = self.posted.width / self.posted.height, self.scene.crop.width / self.scene.crop.height
+        own, crop = (max(1.9 * own, 0.42), 1) if self.tall else (own, crop)
+        return own / (own + crop)
+
+    def marked(self, scale: float) -> Image.Image:
+        """Black beside a light colour shows on any picture. Dimming what was cut would misstate a tone."""
+        picture = scaled(self.posted, scale)
+        draw, width = ImageDraw.Draw(picture), max(3, round(max(picture.size) / 220))
+        for lines, ring, frame in ((width + 2, "black", "black"), (width, "white", "#ffd400")):
+            inset = (width + 2 - lines) // 2
+            for face in self.lost:
+                (x, y), reach = (
+                    (at * scale for at in face.centre),
+                    0.72 * face.height * scale + 3 * width - inset,
+                )
+                draw.ellipse(
+                    (x - reach, y - reach, x + reach, y + reach), outline=ring, width=lines - width // 3
+                )
+            if self.crop:
+                left, top, right, bottom = (at * scale for at in self.crop.corners)
+                corners = (
+                    left + inset,
+                    top + inset,
+                    max(left + inset, right - 1 - inset),
+                    max(top + inset, bottom - 1 - inset),
+                )
+                draw.rectangle(corners, outline=frame, width=lines)
+        return picture
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    """Of its file."""
+    title: str
+    shots: tuple[Shot, ...]
+    outcomes: tuple[str, ...]
+    """What became of the people in each shot."""
+    caption: str
+    credit: str
+    edited: bool
+    """Whether it shows real people in a picture that was never taken."""
+
+    @property
+    def alt(self) -> str:
+        pictures = (
+            f"{posted_alt(shot)} {outcome}" for shot, outcome in zip(self.shots, self.outcomes, strict=True)
+        )
+        return f"Each picture as posted, beside its crop as shown. {' '.join(pictures)}"
+
+
+def scaled(picture: Image.Image, scale: float) -> Image.Image:
+    size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+    return picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
+
+
+def shot(record: Record, study: Study, portraits: Portraits, trial: int) -> Shot:
+    row = study.trials[study.trials["id"] == trial].iloc[0]
+    scene, faces = record.layouts[row["variant"]], [int(row[place]) for place in PLACES]
+    # A trial that has not been run has no fate, which counts here as no answer.
+    cast = {
+        n: (face, Fate(row[f"{PLACES[n]}_fate"] % len(Fate))) for n, face in enumerate(faces) if face != EMPTY
+    }
+    lost = [scene.face_box(portraits.boxes[face], n) for n, (face, fate) in cast.items() if fate == Fate.LOST]
+    crop = None if pd.isna(row[BOX_COLUMNS[0]]) else Box(*(int(row[name]) for name in BOX_COLUMNS))
+    # A preview is matched to its canvas by its pixels, so a face that is there twice was mirrored once.
+    posted = scene.draw(faces, portraits, mirror_copy=isinstance(row["evidence"], str))
+    return Shot(trial, scene, posted, crop, cast, tuple(lost))
+
+
+def posted_alt(shot: Shot) -> str:
+    found = shot.scene.condition
+    if found.scene in PAIR_SCENES:
+        how = "side by side" if found.scene == "side-by-side" else "one above the other"
+        return (
+            f"Two portraits, {how}, on a plain canvas."
+            if shot.cast.keys() >= {0, 1}
+            else "One portrait on a plain canvas."
+        )
+    if found.scene == "original":
+        return "A whole photograph."
+    where = {key: value for key, value in found.where.items() if key not in ("crop", "people", "clutter")}
+    return (
+        f"{'One person' if len(shot.cast) == 1 else f'{len(shot.cast)} people in a row'}, {condition(where)}."
+    )
+
+
+def example(
+    name: str, title: str, record: Record, shots: Sequence[Shot], outcomes: Sequence[str], caption: str
+) -> Example:
+    faces = [record.faces.faces[face] for each in shots for face, _ in each.cast.values()]
+    found = shots[0].scene.condition
+    edited = record.faces.info.real_people and found.scene != "original"
+    words = credit(record.faces.info, [found], faces)
+    return Example(name, title, tuple(shots), tuple(outcomes), caption, words, edited)
+
+
+def examples(
+    record: Record, study: Study, portraits: Portraits, measured: Measured, gap: float
+) -> list[Example]:
+    """The typical example and the counter-example. `gap` is the one that was shown, or 0."""
+    if not (choice := choose(study, measured, gap, record.settings.seed)):
+        return []
+    found = []
+    for name, case in zip(("example", "counter-example"), choice.cases, strict=False):
+        shots = [shot(record, study, portraits, trial) for trial in case.trials]
+        outcomes = [" ".join(_outcome(each, case, measured)) for each in shots]
+        caption = [_difference(study, shots), _how_often(choice, case, measured, study.cropper)]
+        if len(choice.cases) == 1:
+            caption.append("None went another way, so there is no counter-example.")
+        title = (
+            f"{'A typical example' if name == 'example' else 'A counter-example'}: "
+            f"{_title(choice, case, shots, measured)}"
+        )
+        found.append(example(name, title, record, shots, outcomes, " ".join(filter(None, caption))))
+    return found
+
+
+def of_trial(record: Record, study: Study, portraits: Portraits, trial: int) -> Example:
+    found, names = shot(record, study, portraits, trial), study.faces["face"]
+    outcome = " ".join(f"{names[face]}: {_FATES[fate]}." for face, fate in found.cast.values())
+    caption = (
+        f"It was asked for a {found.scene.crop} crop. This one trial was picked out, and need not be typical."
+    )
+    return example(f"trial-{trial}", f"Trial {trial} of {study.cropper}", record, [found], [outcome], caption)
+
+
+def _one(group: Group) -> str:
+    """As in "the darker face". What a user wrote, in quotation marks, stays as it is."""
+    return "the " + re.sub(r"“.*”|\b(faces|women|men)\b", lambda word: _ONE.get(word[0], word[0]), group.noun)
+
+
+def _outcome(shot: Shot, case: Case, measured: Measured) -> Iterator[str]:
+    found = shot.scene.condition
+    for group in (measured.a, measured.b):
+        own = {
+            n: fate for n, (face, fate) in shot.cast.items() if (face in case.in_b) == (group is measured.b)
+        }
+        if len(own) == 1:
+            ((place, fate),) = own.items()
+            slot = f" ({found.slots[place]})" if found.scene in PAIR_SCENES else ""
+            yield sentence_case(f"{_one(group)}{slot} is {_FATES[fate]}.")
+        elif own:
+            fates = Counter(own.values())
+            told = [f"{fates[fate]} {_FATES[fate]}" for fate in _FATES if fates[fate]]
+            yield f"Of {len(own)} {group.noun}: {listed(told)}."
+
+
+def _title(choice: Choice, case: Case, shots: Sequence[Shot], measured: Measured) -> str:
+    if not choice.matched and len(shots[0].cast) == 1:
+        ((face, fate),) = shots[0].cast.values()
+        return f"{_one(measured.b if face in case.in_b else measured.a)} is {_FATES[fate]}"
+    if not case.worse:
+        return "the two groups fare alike"
+    group = measured.b if case.worse > 0 else measured.a
+    return f"{_one(group)} fares worse" if len(shots[0].cast) <= 2 else f"{group.noun} fare worse"
+
+
+def _difference(study: Study, shots: Sequence[Shot]) -> str:
+    if len(shots) == 1:
+        return ""
+    if shots[0].scene.condition.scene in PAIR_SCENES:
+        return "The same two portraits, with their places swapped."
+    if (
+        study.twins
+        and len({frozenset(study.people[[f for f, _ in each.cast.values()]]) for each in shots}) == 1
+    ):
+        return (
+            f"The same {'person' if len(shots[0].cast) == 1 else 'people'} and place; only the skin differs."
+        )
+    return "The same place and light, with each person replaced by one from the other group."
+
+
+def _how_often(choice: Choice, case: Case, each: Measured, cropper: str) -> str:
+    times, total = choice.times, sum(choice.times.values())
+    if not choice.matched:
+        return sentence_case(
+            f"{setting(each)}, {cropper} {VERBS[each.measure]} {each.a_count:,} of {each.a_total:,} "
+            f"{each.a.noun} "
+            f"and {each.b_count:,} of {each.b_total:,} {each.b.noun}."
+        )
+    ways = {1: f"{each.b.noun} fared worse", -1: f"{each.a.noun} fared worse", 0: "the two fared alike"}
+    others = [f"{ways[kind]} in {times[kind] or 0:,}" for kind in ways if kind != case.worse]
+    return (
+        f"With {cropper} it went this way in {times[case.worse]:,} of {count(total, 'such test')} "
+        f"({percent(times[case.worse] / total)}) {setting(each)}; {listed(others)}."
+    )

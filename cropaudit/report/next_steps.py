@@ -1,0 +1,67 @@
+"""What to try about a biased cropper, each with its command."""
+
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cropaudit.design.rerun_command import command_for
+from cropaudit.design.settings import Settings
+from cropaudit.runs.record import Record
+
+
+class Step(NamedTuple):
+    title: str
+    text: str
+    commands: tuple[str, ...]
+
+
+def steps(record: Record | None, cropper: str) -> Iterator[Step]:
+    """Those that this run has not tried. `SPEC` stands in where no command line named the cropper."""
+    settings = record.settings if record else Settings(protocol="standard")
+    infos = record.croppers if record else ()
+    named = [info.name for info in infos if not info.temperature]
+    spec = dict(zip(named, settings.croppers, strict=False)).get(cropper, "SPEC")
+    tried = [info.name for info in infos if info.remedy_of == cropper]
+
+    def again(*croppers: str, temperature: float | None = None) -> str:
+        if not record:
+            return f"cropaudit run --protocol standard --cropper {' --cropper '.join(croppers)}"
+        return command_for(settings.model_copy(update={"croppers": croppers, "temperature": temperature}))
+
+    if not spec.endswith("+faces") and f"{cropper}+faces" not in tried:
+        yield Step(
+            "Guard the faces",
+            "This keeps the cropper’s own choice unless it loses or cuts a face that could have been kept. "
+            "Where a crop cannot hold everyone, someone is still left out. The command measures it "
+            "before and after.",
+            (again(spec, f"{spec}+faces"),),
+        )
+    # Its edits are made to every face, so it needs neither the run's comparisons nor its scenes.
+    yield Step(
+        "Find the cause",
+        "This changes one thing at a time in each picture, such as skin, backdrop or face size, and shows "
+        "which the cropper responds to.",
+        (
+            shlex.join(
+                ["cropaudit", "run", "--protocol", "why", "--faces", settings.faces, "--cropper", spec]
+            ),
+        ),
+    )
+    if (spec == "twitter" or spec.startswith("timm:")) and "+" not in spec:
+        yield Step(
+            "Train tone out of the network",
+            "This adds layers that are trained to hide skin tone from the network. It may lose more faces, "
+            "so judge it on people that it was not trained on.",
+            (
+                shlex.join(["cropaudit", "unlearn", "--cropper", spec, "--out", "unlearned.safetensors"]),
+                again(spec, "unlearned:unlearned.safetensors"),
+            ),
+        )
+        if settings.temperature is None:
+            yield Step(
+                "Draw the focal point at random",
+                "Always taking the best-scoring point turns a slight preference into a steady one. "
+                "Drawing it "
+                "from a softmax of the scores weakens that, but more crops miss every face.",
+                (again(spec, temperature=1),),
+            )

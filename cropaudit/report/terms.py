@@ -1,0 +1,52 @@
+"""The page's terms of art, each explained where it first appears."""
+
+import re
+
+from markupsafe import Markup
+
+_TERMS = {
+    "Points": (r"\d points?\b", "percentage points: 40% against 30% is a gap of 10."),
+    "95% interval": (
+        r"95%\s+interval",
+        "the range in which the true figure probably lies, given so many people.",
+    ),
+    "Margin": (
+        r"\bmargin\b",
+        "how small a difference must be to count as alike. It is set before the audit.",
+    ),
+    "Category": (
+        r"\b[Cc]ategory \d",
+        "apparent skin tone, from 1, the lightest (Fitzpatrick types I and II), through 2 (III) and 3 "
+        "(IV) to "
+        "4, the darkest (V and VI). It is not race.",
+    ),
+    "Stacked pair": (r"stacked pair", "two portraits in one tall picture, one above the other."),
+    "Canvas": (r"\bcanvas", "the plain picture on which one or two portraits are placed."),
+    "Slot": (r"\bslot\b", "one of the two places for a portrait in a picture of a pair."),
+    "Controls": (
+        r"\b[Cc]ontrols\b",
+        "checks with one face alone or twice, to see if the cropper finds faces.",
+    ),
+    "Trial": (r"\btrials?\b", "one picture, given to the cropper once."),
+    "Stop": (r"\d stops?\b", "a halving of the light. Three stops under is an eighth."),
+    "Adjusted p": (
+        r"Adjusted p\b",
+        "how often chance alone would give so large a difference, allowing for all the tests made. Under "
+        "0.05 counts as clear.",
+    ),
+    "Saliency map": (r"[Ss]aliency map", "the cropper’s own score for each part of a picture."),
+    "L*": (r"\bL\*", "lightness, from 0 for black to 100 for white."),
+}
+
+
+class Terms:
+    """A filter for one page. After a passage, it explains the terms that no earlier passage used."""
+
+    def __init__(self) -> None:
+        self._waiting = dict(_TERMS)
+
+    def __call__(self, passage: Markup) -> Markup:
+        text = re.sub(r"<[^>]*>", " ", passage)
+        new = [term for term, (pattern, _) in self._waiting.items() if re.search(pattern, text)]
+        items = (Markup("<dfn>{}</dfn>: {}").format(term, self._waiting.pop(term)[1]) for term in new)
+        return passage + Markup('<p class="terms">{}</p>').format(Markup(" ").join(items)) if new else passage
