@@ -67,6 +67,11 @@ class Person:
     def name(self) -> str:
         return f"a{self.id:03}"
 
+    @property
+    def kin(self) -> str:
+        """Their group, as it is matched."""
+        return self.group.casefold()
+
     def link(self, address: str) -> str:
         return f"{address.rstrip('/')}/{self.token}/"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from cropaudit.annotate.answers_db import Store, answers_path
-from cropaudit.core.face import FaceSet
+from cropaudit.core.face import FaceSet, one_spelling
 from cropaudit.errors import InputError
 from cropaudit.faces.set_files import BUILTIN, load_faces
 from cropaudit.phrases import count
@@ -100,7 +100,7 @@ def _from_page(store: Store, faces: FaceSet | None) -> Collected:
     if stale:
         notice(f"Left out: {count(stale, 'answer')} about pictures that are no longer in the set.")
     totals = Totals(
-        groups=tally(person.group for person in took_part.values()),
+        groups=tally(one_spelling(person.group for person in took_part.values())),
         confidence=rating([person.confidence for person in took_part.values()]),
         comfort=rating([person.comfort for person in took_part.values()]),
     )

@@ -3,9 +3,9 @@
 import threading
 from dataclasses import replace
 
-from cropaudit.annotate.questions import Question, group_name, questions
+from cropaudit.annotate.questions import Question, questions
 from cropaudit.annotate.views import Views
-from cropaudit.core.face import Face, FaceSet
+from cropaudit.core.face import Face, FaceSet, one_spelling
 from cropaudit.faces.set_files import load_faces
 
 
@@ -29,7 +29,7 @@ class CurrentSet:
     def _take(self, faces: FaceSet, stamp: object) -> None:
         self.views = Views(faces, faces.faces)
         self.questions = {question.key: question for question in questions(faces)}
-        self.groups = sorted({group_name(face.group) for face in faces.faces} - {""})
+        self.groups = sorted({*one_spelling(face.group for face in faces.faces)} - {""})
         self._read_at = stamp
 
     def _stamp(self) -> object:

@@ -28,7 +28,7 @@ class Question:
 
     @cached_property
     def groups(self) -> set[str]:
-        return {group_name(face.group) for face in self.faces} - {""}
+        return {" ".join(face.group.casefold().split()) for face in self.faces} - {""}
 
     @property
     def confidence(self) -> float:
@@ -44,10 +44,6 @@ class Question:
     @property
     def doubtful(self) -> bool:
         return self.is_pair or self.faces[0].doubtful or self.faces[0].category is None
-
-
-def group_name(given: str) -> str:
-    return " ".join(given.casefold().split())
 
 
 def questions(faces: FaceSet) -> list[Question]:

@@ -8,7 +8,7 @@ from typing import Any
 from cropaudit.annotate.answers_db import Person, Records, Task
 from cropaudit.annotate.current_set import CurrentSet
 from cropaudit.annotate.practice import Exercise, exercises
-from cropaudit.annotate.questions import Question, group_name
+from cropaudit.annotate.questions import Question
 from cropaudit.annotate.queue import Queue, Rules, next_condition
 from cropaudit.errors import InputError
 from cropaudit.tone.scales import SCALES
@@ -101,7 +101,7 @@ class Visit:
     def describe(self, own: Range | None, group: str) -> None:
         if self.person.stage == "about":
             lower, upper = own or (None, None)
-            self._update(stage="work", self_lower=lower, self_upper=upper, group=group_name(group))
+            self._update(stage="work", self_lower=lower, self_upper=upper, group=group)
 
     def next_task(self) -> tuple[Task, Progress] | None:
         """The task that Undo went back to, the open one, or a new one. With none, the sitting ends."""

@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import io
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ import httpx
 import pytest
 
 from cropaudit.annotate.answers_db import Store
+from cropaudit.facebuild.rejections import Rejection, save_rejections
 from cropaudit.faces.set_files import load_faces, save_faces
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -269,6 +271,21 @@ def test_a_removed_photo_is_not_shown_and_a_latecomer_is_told_at_once(at_work, b
     page = Mouse(browser, invited, script).page
     assert "nothing more for you" in page.inner_text("main")
     assert not page.locator("button").count()
+
+
+def test_the_data_sheet_spells_groups_as_people_did(make_set, site, browser, cli):
+    faces = make_set({"group": "McKay SAMI"}, {"group": "mid-Atlantic"})
+    save_rejections(faces.folder, [Rejection("lost.jpg", "no face", "", group="McKay SAMI")])
+    served = site(faces, match_groups=True)
+    page = browser.new_page()
+    page.set_content(served.invite().practise().page)
+    assert page.locator("#groups option").first.get_attribute("value") == "McKay SAMI"
+    for _ in range(3):
+        served.invite().begin(group="East Asian").work()
+    assert cli("tone", "apply", "set").status == cli("faces", "show", "set").status == 0
+    page.goto((faces.folder / "datasheet.html").as_uri())
+    shown = re.findall("mckay sami|mid-atlantic|east asian", page.inner_text("body"), re.IGNORECASE)
+    assert Counter(shown) == {"McKay SAMI": 2, "mid-Atlantic": 2, "East Asian": 1}
 
 
 def test_ten_people_at_once_fill_each_panel_exactly(make_set, serve, script, cli):

@@ -190,10 +190,10 @@ def test_self_descriptions_appear_only_as_totals(make_set, site, cli):
     ]
     printed = "".join(cli("tone", name, "set", *rest).out for name, *rest in commands)
     printed += "".join((served.store.path.parent / name).read_text() for name in ("set.json", "faces.csv"))
-    assert "4 people (islander: 3; others: 1)" in printed
+    assert "4 people (Islander: 3; others: 1)" in printed
     assert "rated their comfort at 5.0" in printed
     assert not re.search(r"only me|0\.1234|0\.4321|0\.5679|self_lower", printed, re.IGNORECASE)
-    assert "islander" not in cli("tone", "export", "set").out
+    assert "islander" not in cli("tone", "export", "set").out.lower()
     assert served.store.path.stat().st_mode & 0o077 == 0
 
 
