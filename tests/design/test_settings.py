@@ -71,6 +71,8 @@ def test_a_file_saved_on_windows(encoding):
         ("[canvas]\ngap = 2999\nsize = '583x3000'", "narrow the gap"),
         ("[canvas]\ngap = 100000000", "over the limit"),
         ("canvas = '583x3000'", r"\[canvas\]"),
+        ("crop = '99999999x99999999'", "beyond any real use"),
+        ("crops = ['200x200', '1x5000']", "1x5000 is beyond any real use"),
         ("pairs = 0", "from 1 up"),
         ("repeats = 0", "repeats: "),
         ("margin = 10", "margin: "),
@@ -110,3 +112,11 @@ def test_the_reports_command_repeats_the_run(cli, drawn):
     assert cli(*shlex.split(record.command)[1:], "--out", "again").status == 0
     again = cropaudit.open_run("again")
     assert (again._run.record.settings, again.summary) == (record.settings, first.summary)
+
+
+def test_of_two_crop_flags_the_last_is_kept_and_the_user_is_told(cli, drawn):
+    flags = ["--faces", drawn.folder, "--cropper", "center", "--pairs", 2, "--controls", 4, "--out", "run"]
+    done = cli("run", *flags, "--crop", "200x200", "--crop", "300x100")
+    assert "--crops" in done.err
+    assert cropaudit.open_run("run")._run.record.settings.crop_sizes == ((300, 100),)
+    assert "--crops" not in cli("run", *flags, "--crop", "300x100").err

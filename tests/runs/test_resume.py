@@ -1,6 +1,7 @@
 """Real processes, really stopped."""
 
 import contextlib
+import dataclasses
 import json
 import os
 import resource
@@ -15,6 +16,7 @@ import psutil
 import pytest
 
 import cropaudit
+from cropaudit.faces.set_files import save_faces
 from tests import planted
 
 ROOT = Path(__file__).parents[2]
@@ -119,6 +121,17 @@ def test_other_settings_are_refused_and_nothing_changes(drawn, change, message):
     with pytest.raises(cropaudit.InputError, match=message):
         cropaudit.audit(**settings | change)
     assert cropaudit.audit(**settings, workers=2, timeout=5).summary == before
+
+
+@pytest.mark.parametrize("change", [{"age": 41}, {"extra": {"glasses": "yes"}}])
+def test_another_age_or_column_makes_other_faces(change):
+    faces = planted.draw_set("set", each=2)
+    settings = {"cropper": "center", "faces": "set", "canvas": planted.SMALL, "controls": 4, "out": "run"}
+    cropaudit.audit(**settings)
+    first, *others = faces.faces
+    save_faces(dataclasses.replace(faces, faces=(dataclasses.replace(first, **change), *others)))
+    with pytest.raises(cropaudit.InputError, match="pictures or labels differ"):
+        cropaudit.audit(**settings)
 
 
 def test_a_folder_alone_is_enough_to_resume(cli, drawn):
