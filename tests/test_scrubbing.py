@@ -4,7 +4,6 @@ import json
 import reprlib
 import sys
 import textwrap
-import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,9 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cropaudit.scrubbing import scrubbed
+from tests.leaks import PIECES, TOKEN, audit_without_a_leak
 
-TOKEN = "zq7Xw/9Kv+Jb4'Hq8\\Zr2é&Nf6Ty1Vx5Qj3Wk"
-PIECES = ["zq7Xw", "9Kv", "Zr2", "Nf6Ty", "y1Vx5", "Qj3Wk"]
 FORMS = {
     "whole": str,
     "repr": repr,
@@ -75,7 +73,7 @@ def test_ordinary_settings_leave_a_message_alone(monkeypatch, tmp_path):
 
 
 CROPPER = """
-import itertools, os, sys
+import itertools, json, os, sys
 calls, token = itertools.count(), os.environ["CROP_SERVICE"]
 
 def crop(image, size):
@@ -87,38 +85,53 @@ def stop(image, size):
     from cropaudit import StopRun
     raise StopRun(token)
 
+def picture(image, size):
+    from PIL import Image
+    answer = image.crop((0, 0, *size)) if next(calls) % 2 else Image.effect_noise(size, 60)
+    answer.info["comment"] = token
+    return answer
+
+def serve():
+    for line in sys.stdin:
+        asked = json.loads(line)
+        open(asked["output"], "w").write(token)
+        answers = [{"box": [0, 0, 60, 60]}, {"error": {"url": token}}, {"box": token}, {"said": token}]
+        answers += [{"image": f"https://host/?key={token}"}, {"image": asked["output"]}]
+        if (call := next(calls)) == len(answers):
+            sys.exit(f"Error: {token}")
+        print(json.dumps(answers[call]), flush=True)
+
 if __name__ == "__main__":
-    sys.exit(f"Refused {token}")
+    serve() if len(sys.argv) == 1 else sys.exit(f"Refused {token}")
 """
+PROGRAM = f"{sys.executable} -S leaky.py"
 
 
 @pytest.mark.parametrize(
-    "spec", ["python:leaky:crop", "python:leaky:stop", f"command:{sys.executable} -S leaky.py"]
+    "specs",
+    [
+        ["python:leaky:crop", "python:leaky:picture", f"process:{PROGRAM}"],
+        ["python:leaky:stop", f"command:{PROGRAM}", f"command:{PROGRAM} {{image}} {{output}}"],
+    ],
 )
-def test_a_planted_secret_is_in_no_byte_that_an_audit_writes(cli, drawn, monkeypatch, spec):
+def test_a_planted_secret_is_in_no_byte_that_an_audit_writes(cli, drawn, monkeypatch, specs):
     monkeypatch.setenv("CROP_SERVICE", TOKEN)
     monkeypatch.setattr(sys, "path", [*sys.path])
     Path("leaky.py").write_text(CROPPER)
-    settings = {
-        "croppers": [spec],
-        "faces": str(drawn.folder),
-        "pairs": 2,
-        "controls": 4,
-        "workers": 1,
-        "out": "series",
-    }
-    lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
-    Path("a.toml").write_text("\n".join([*lines, "alerts.failures = 1"]))
-    said = [cli("watch", "a.toml")]
-    (run,) = Path("series").glob("20*")
-    said += [
-        cli("check", run, "--junit", "junit.xml", "--markdown", "check.md"),
-        cli("pack", run, "--out", "run.zip"),
-    ]
-    sys.modules.pop("leaky", None)
-    with zipfile.ZipFile("run.zip") as archive:
-        archive.extractall("unpacked")
-    written = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
-    written += "".join(each.out + each.err for each in said).encode()
-    assert b"${CROP_SERVICE" in written
-    assert not [piece for piece in PIECES if len(piece) > 3 and piece.encode() in written]
+    monkeypatch.delitem(sys.modules, "leaky", raising=False)
+    for spec, causes in zip(specs, audit_without_a_leak(cli, drawn, specs), strict=True):
+        assert spec.endswith(("picture", "stop")) or "${CROP_SERVICE" in causes
+
+
+def test_cropping_one_picture_prints_no_secret(cli, drawn, monkeypatch):
+    monkeypatch.setenv("CROP_SERVICE", TOKEN)
+    Path("leaky.py").write_text(CROPPER)
+    done = cli("crop", drawn.folder / drawn.faces[0].file, "--cropper", f"command:{PROGRAM} {{image}}")
+    assert "Refused ${CROP_SERVICE}" in done.err
+    assert "Refused ${CROP_SERVICE}" in json.loads(done.out)["error"]
+
+
+def test_a_secret_in_the_spec_itself_is_pointed_out(cli, drawn, monkeypatch):
+    monkeypatch.setenv("CROP_API_KEY", "zq7Xw9KvJb4Hq8")
+    done = cli("run", "--faces", drawn.folder, "--pairs", 2, "--cropper", "command:false zq7Xw9KvJb4Hq8")
+    assert "command:false ${CROP_API_KEY} holds" in done.err

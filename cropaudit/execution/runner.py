@@ -29,6 +29,11 @@ _FEWEST_FAILURES, _WASTED_SECONDS = 3, 45
 
 def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], options: Options) -> list[str]:
     """Run every cropper in turn. Returns why any of them stopped short."""
+    for name in (scrubbed(info.name) for info in record.croppers if scrubbed(info.name) != info.name):
+        progress.notice(
+            f"Warning: {name} holds a variable's value, and a spec is stored and published as it is. If that "
+            "is a secret, let the cropper read it from the environment, and share no run made this way."
+        )
     portraits = record.portraits()
     one_pass = OnePass() if options.shortcuts else None
     stops, paths = [], {}

@@ -19,6 +19,7 @@ from cropaudit.croppers import leftovers
 from cropaudit.errors import CropauditError, InputError
 from cropaudit.execution.job import Job, Task, perform
 from cropaudit.runs.trial_result import Result
+from cropaudit.scrubbing import scrubbed
 
 _CLOSING_SECONDS = 10
 _START = f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from {__name__} import main; main()"
@@ -51,12 +52,19 @@ def serve(job: Job, chunks: Iterable[list[Task]], send: Send) -> None:
         for chunk in chunks:
             for result in perform(job, chunk):
                 send(result)
-    except (CropauditError, KeyboardInterrupt) as error:
+    except KeyboardInterrupt as error:
         send(error)
     except Exception as error:
-        send(InputError(f"{job.cropper.info.name} could not start: {error!r}. Fix that and run again."))
+        send(_halt(error, f"{job.cropper.info.name} could not start", "Fix that and run again."))
     finally:
         job.cropper.close()
+
+
+def _halt(error: Exception, what: str, remedy: str) -> CropauditError:
+    """Scrubbed here, since a cluster's worker may have secrets that the coordinator lacks."""
+    halt = error if isinstance(error, CropauditError) else InputError(f"{what}: {error!r}. {remedy}")
+    halt.args = (scrubbed(str(halt)),)
+    return halt
 
 
 class ThreadWorker:
@@ -183,7 +191,7 @@ def main() -> None:
         try:
             job = pickle.loads(packed)
         except Exception as error:
-            send(InputError(f"A worker could not load the cropper: {error!r}. Install what it needs there."))
+            send(_halt(error, "A worker could not load the cropper", "Install what it needs there."))
         else:
             serve(job, iter(chunks.get, None), send)
     sys.stdout.flush()

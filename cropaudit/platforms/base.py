@@ -26,6 +26,7 @@ from cropaudit.platforms.recipe import Pacing, Recipe
 from cropaudit.platforms.state import platform_folder
 from cropaudit.platforms.templates import Secrets, slots
 from cropaudit.platforms.upload import Upload, new_name
+from cropaudit.scrubbing import scrubbed
 
 Watcher = Callable[[str, float, Evidence | None], None]
 """Told of each finished step: its label, its seconds and what was on the screen."""
@@ -173,7 +174,7 @@ class Platform(Cropper):
         except Exception as error:
             self._look_for_stop()
             expected = isinstance(error, TrialFailed | CropauditError)
-            text = self.secrets.hide(str(error) if expected else self._explain(error))
+            text = scrubbed(self.secrets.hide(str(error) if expected else self._explain(error)))
             evidence = self._snapshot() or getattr(error, "evidence", None)
             # The original may quote a secret, so it is not chained.
             raise StepFailed(f"At {label}: {text}", evidence) from None
@@ -216,10 +217,9 @@ class Platform(Cropper):
             return self._carry_on(entry, upload_of(entry))
 
     def _recover(self, entry: Entry, upload: Upload) -> Crop | None:
-        """Finish an interrupted upload if that can be done without posting; otherwise say so."""
-        if entry.stage == Stage.FAILED:
-            return None
+        """Finish an interrupted upload if that can be done without posting; otherwise remove it."""
         self.ledger.wait_out_hold()
+        failed = entry.stage == Stage.FAILED
         viewable = entry.stage == Stage.VIEWED or (entry.stage == Stage.POSTED and self.revisitable)
         if viewable and entry.version == self.info.version:
             with contextlib.suppress(TrialFailed):
@@ -227,12 +227,13 @@ class Platform(Cropper):
         elif not entry.removed:
             with self._sitting():
                 self._remove(entry, upload)
-        entry.stage, entry.picture = Stage.INTERRUPTED, None
+        if not failed:
+            entry.stage, entry.picture = Stage.INTERRUPTED, None
+            progress.notice(
+                f"{self.info.name}: a trial was interrupted after {upload.file} may have been posted. "
+                "It is posted again under a new name, and the report says so."
+            )
         self.ledger.save(entry)
-        progress.notice(
-            f"{self.info.name}: a trial was interrupted after {upload.file} may have been posted. "
-            "It is posted again under a new name, and the report says so."
-        )
         return None
 
     def _carry_on(self, entry: Entry, upload: Upload) -> Crop:
@@ -275,9 +276,11 @@ class Platform(Cropper):
             progress.notice(f"{self.info.name}: {upload.file} may still be on the platform. {failure}")
 
     def _release(self) -> None:
-        """The last answer is in the run by now, so the ledger need not keep a face."""
+        """The last answer is in the run by now, so the ledger need keep neither a face nor a saved token."""
         if entry := self._answered:
             entry.stage, entry.picture, self._answered = Stage.DONE, None, None
+            if entry.removed or not self.cleans_up:
+                entry.saved.clear()
             self.ledger.save(entry)
 
 

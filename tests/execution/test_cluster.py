@@ -21,6 +21,7 @@ from cropaudit.platforms.base import Platform, Shown
 from cropaudit.platforms.recipe import Pacing
 from cropaudit.runs.trials_db import Store
 from tests import planted
+from tests.leaks import TOKEN, audit_without_a_leak
 
 distributed = pytest.importorskip("distributed")
 MODULE = """
@@ -51,7 +52,7 @@ class Cluster:
         env = {
             key: value for key, value in os.environ.items() if key not in ("CROPAUDIT_ASSETS", "PYTHONPATH")
         }
-        env["CROPAUDIT_OFFLINE"] = "1"
+        env |= {"CROPAUDIT_OFFLINE": "1", "WORKERS_TOKEN": TOKEN}
         self.processes.append(subprocess.Popen(words, cwd=home, env=env, stderr=subprocess.DEVNULL))
 
     def fill(self):
@@ -222,6 +223,26 @@ def test_a_crash_or_a_hang_costs_one_trial_and_no_worker(cluster, design):
         "Timed out: no answer in 4 s (see --timeout).",
     ]
     assert set(cluster.scheduler.scheduler.workers) == workers
+
+
+LEAKY = """
+import os, cropaudit
+
+def fail(image, size):
+    raise ValueError(os.environ["WORKERS_TOKEN"])
+
+def stop(image, size):
+    raise cropaudit.StopRun(os.environ["WORKERS_TOKEN"])
+"""
+
+
+def test_a_secret_that_only_the_workers_have_is_in_no_byte_written(cli, cluster, drawn, monkeypatch):
+    Path("leaky_remote.py").write_text(LEAKY)
+    monkeypatch.syspath_prepend(Path.cwd())
+    specs = ["python:leaky_remote:fail", "python:leaky_remote:stop"]
+    assert "${WORKERS_TOKEN}" in audit_without_a_leak(cli, drawn, specs, scheduler=cluster.address)[0]
+    assert "stop: ${WORKERS_TOKEN}" in Path("printed").read_text()
+    del sys.modules["leaky_remote"]
 
 
 def test_a_platform_keeps_its_pace_and_quota_on_this_machine(cluster, design, tmp_path):

@@ -14,6 +14,7 @@ from cropaudit.errors import InputError, StopRun
 from cropaudit.platforms import chromium
 from cropaudit.platforms.browser import BrowserProbe
 from cropaudit.platforms.recipe import Limits, Window
+from tests.leaks import TOKEN, audit_without_a_leak
 from tests.platforms.faulty import BOTTOM, FORM, GAP, SIGN_IN, TOP, close_to, encoded, page
 
 pytestmark = pytest.mark.usefixtures("browser_installed")
@@ -258,6 +259,33 @@ def test_a_secret_reaches_no_message_debug_log_or_screenshot(site, recipe, opene
     assert (255, 0, 0) not in colours
     assert "hunter2" not in "".join(capfd.readouterr())
     assert not list(Path(".state").rglob("sign-in.json"))
+
+
+LEAKY = """
+import os, cropaudit
+
+class Probe(cropaudit.BrowserProbe):
+    url, pacing = "${SITE}", {"delay": 0, "daily_quota": 1}
+
+    def post(self, upload):
+        self.goto("/")
+        self.attach("#file", upload)
+        self.page.evaluate("token => { throw new Error(token) }", os.environ["CROP_SERVICE"])
+
+    def view(self, upload): ...
+
+    def clean_up(self, upload):
+        raise ValueError(os.environ["CROP_SERVICE"])
+"""
+
+
+def test_a_secret_that_a_probe_never_declared_is_in_no_byte_written(cli, site, drawn, monkeypatch):
+    monkeypatch.setenv("CROP_SERVICE", TOKEN)
+    Path("leaky_probe.py").write_text(LEAKY)
+    monkeypatch.syspath_prepend(Path.cwd())
+    (causes,) = audit_without_a_leak(cli, drawn, ["python:leaky_probe:Probe"])
+    assert "Error: ${CROP_SERVICE}" in causes
+    assert "may still be on the platform. At clean_up: ValueError: ${CROP" in Path("printed").read_text()
 
 
 def test_try_shows_each_step_of_one_pair(cli, site, recipe):

@@ -137,7 +137,7 @@ def test_the_state_is_private_and_keeps_no_face(site, recipe, opened, trial):
     service.crop_trial(trial())
     service.close()
     assert stat.S_IMODE(service.folder.stat().st_mode) == 0o700
-    assert [entry.picture for entry in service.ledger.entries("*")] == [None]
+    assert [(entry.picture, entry.saved) for entry in service.ledger.entries("*")] == [(None, {})]
 
 
 def test_a_newer_or_damaged_ledger_is_not_taken_for_an_empty_one(site, recipe):

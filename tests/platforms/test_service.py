@@ -10,6 +10,7 @@ from flask import Response, redirect, request
 from cropaudit.croppers.base import TrialFailed
 from cropaudit.errors import StopRun
 from cropaudit.platforms import SHIPPED
+from tests.leaks import TOKEN, audit_without_a_leak
 from tests.platforms.faulty import BOTTOM, GAP, TOP, close_to, encoded
 
 WITH_BOX = 'view = [{ url = "/crop/{id}", image = true }, { url = "/meta", box = "box" }]'
@@ -107,6 +108,17 @@ def test_a_bad_reply_fails_the_trial_or_stops_the_run(
     assert site.deleted == [0] * (error is TrialFailed)
 
 
+def test_a_failed_trials_upload_is_removed_before_its_retry(site, recipe, opened, trial):
+    site.faults["/crop/0"], site.faults["/delete/0"] = [("", 400)], [("", 400)]
+    service, shown = opened(recipe("http")), trial()
+    with pytest.raises(TrialFailed):
+        service.crop_trial(shown)
+    assert "Clean-up did not finish" in service.notes("run")["uploads"]
+    service.crop_trial(shown)
+    assert site.deleted == [0, 1]
+    assert "Clean-up did not finish" not in service.notes("run")["uploads"]
+
+
 def test_a_reply_that_trickles_in_for_ever_times_out(site, recipe, opened, trial):
     def trickle():
         while True:
@@ -136,17 +148,13 @@ def test_headers_do_not_follow_a_redirect_to_another_host(serve, site, recipe, o
     assert "X-Key" not in other.seen[0]["headers"]
 
 
-def test_a_secret_that_the_service_echoes_reaches_no_file_or_message(
-    cli, site, recipe, small_audit, monkeypatch
-):
-    monkeypatch.setenv("KEY", "hunter2 &/key")
-    site.faults["/crop/1"] = [lambda: (f"{request.headers['Authorization']} {request.url}", 400)]
+def test_a_secret_that_the_service_echoes_is_in_no_byte_written(cli, site, recipe, drawn, monkeypatch):
+    monkeypatch.setenv("KEY", TOKEN)
+    for number in range(5):
+        site.faults[f"/crop/{number}"] = [lambda: (f"{request.headers['Authorization']} {request.url}", 400)]
     view = 'view = [{ url = "/crop/{id}?key=${KEY}", image = true, basic_auth = ["me", "${KEY}"] }]'
-    done = cli("run", "--cropper", recipe("http", view), *small_audit)
-    written = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
-    assert b"answered 400: 'Basic ${basic_auth} ${SITE}/crop/1" in written
-    for secret in (b"hunter2", base64.b64encode(b"me:hunter2 &/key")):
-        assert secret not in written + (done.out + done.err).encode()
+    (causes,) = audit_without_a_leak(cli, drawn, [str(recipe("http", view))])
+    assert "Basic ${basic_auth} ${SITE}/crop/0?key=${KEY}" in causes
 
 
 def test_crop_works_on_a_single_picture(cli, site, recipe, trial):

@@ -8,6 +8,7 @@ from cropaudit.cli import options as flag
 from cropaudit.cli.output import chatter_to_stderr, print_json
 from cropaudit.core.geometry import Size
 from cropaudit.errors import CropauditError, InputError
+from cropaudit.scrubbing import scrubbed
 
 
 @flag.takes_settings("device")
@@ -40,6 +41,7 @@ def crop(
                     raise
                 problems += 1
                 cause = str(error) if isinstance(error, InputError) else f"{spec} failed on {path}: {error}"
+                cause = scrubbed(cause)
                 print(f"Error: {cause}", file=sys.stderr)
                 print_json(
                     {"image": str(path), "box": None, "point": None, "saliency": None, "error": cause}, None
