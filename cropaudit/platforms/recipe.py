@@ -1,4 +1,4 @@
-"""What a recipe may say. docs/platforms.md describes each key."""
+"""What a recipe may say. The files in docs/recipes describe each key."""
 
 import hashlib
 import json

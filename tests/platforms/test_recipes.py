@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cropaudit.config import Model
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.base import TrialFailed
 from cropaudit.errors import InputError
+from cropaudit.platforms import recipe as recipe_keys
 from cropaudit.platforms.loading import read_recipe
 from cropaudit.platforms.replies import box_in, retry_after
 from cropaudit.platforms.templates import Secrets
@@ -152,4 +154,14 @@ def test_the_manuals_recipes_are_valid():
     for text in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
         Path("example.toml").write_text(text)
         kinds.append(read_recipe(Path("example.toml")).kind)
-    assert kinds == ["http", "browser", "http"]
+    assert kinds == ["http", "http"]
+
+
+def test_the_example_recipes_are_valid_and_name_every_key():
+    paths = sorted((Path(__file__).parents[2] / "docs/recipes").glob("*.toml"))
+    assert [read_recipe(path).kind for path in paths] == ["browser", "http"]
+    words = set(re.findall(r"\w+", " ".join(path.read_text() for path in paths)))
+    models = [
+        each for each in vars(recipe_keys).values() if isinstance(each, type) and issubclass(each, Model)
+    ]
+    assert {field.alias or key for each in models for key, field in each.model_fields.items()} <= words
