@@ -1,6 +1,7 @@
 """Measure `locate` on generated previews whose true place is known.
 
-python -m tools.locate_study [--cases 110] [--seed 0] [--faces twins starter] [--styles plain gradient]
+python -m tools.locate_study [--cases 110] [--seed 0] [--faces twins starter] [--scenes solo]
+    [--styles plain gradient]
 """
 
 import argparse
@@ -10,16 +11,20 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box, Size, largest_fit
+from cropaudit.core.trial import PLACES
 from cropaudit.croppers.base import Trial
+from cropaudit.design.audit_file import load_audit
 from cropaudit.design.settings import Settings
 from cropaudit.design.stacks import stacks_for
+from cropaudit.design.trial_plan import plan_for
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
@@ -28,6 +33,7 @@ from tools.preview_styles import PAGES, STYLES, Random, in_page, pick, with_badg
 
 SHAPES = (Size(583, 326), Size(583, 326), Size(1, 1), Size(4, 5), Size(2, 1))
 RESULTS = ("right", "no answer", "borderline", "wrong cut", "wrong face")
+SCENES = ("stacked", "solo", "group")
 PLAIN, NEAR = "plain", 3
 KINDS = ("face",) * 6 + ("anywhere", "anywhere", "stale", "same face twice", "mirrored copy")
 
@@ -114,6 +120,33 @@ def cases(faces_name: str, indices: Iterable[int], seed: int, style: str = PLAIN
         yield Case(kind, canvas, boxes, box, preview)
 
 
+@cache
+def _blocks(faces_name: str, scene: str) -> list[list[Trial]]:
+    """The protocol's own trials, in twos: a picture, and the same with each face from the other group."""
+    faceset = load_faces(faces_name)
+    plan = plan_for(faceset, load_audit(given={"protocol": "standard", "scenes": [scene]}).settings)
+    portraits = Portraits.of(replace(faceset, faces=plan.pairing.faces), cut_out=True)
+    rows = plan.parts[scene][["variant", *PLACES]].to_numpy().tolist()
+    trials = [Trial("", 0, plan.scenes[variant], tuple(cast), portraits) for variant, *cast in rows]
+    return [trials[number : number + 2] for number in range(0, len(trials), 2)]
+
+
+def scene_cases(
+    faces_name: str, scene: str, indices: Iterable[int], seed: int, style: str = PLAIN
+) -> Iterator[Case]:
+    """A stale preview is of the other picture of a block: on twins, the same people in other tones."""
+    blocks = _blocks(faces_name, scene)
+    for index in indices:
+        rng = np.random.default_rng([seed, index, *scene.encode(), *style.encode()])
+        kind, (trial, other) = KINDS[index % 9], pick(blocks, rng)[:: pick((1, -1), rng)]
+        canvas, boxes = trial.canvas(), trial.face_boxes()
+        shape = Size(1, 1) if style == "round avatar" else trial.scene.crop
+        box = some_crop(trial.scene.size, None if kind == "anywhere" else pick(boxes, rng), rng, [shape])
+        source = other.canvas() if kind == "stale" else canvas
+        preview = as_shown(source, box, rng) if style == PLAIN else in_style(source, box, style, rng)
+        yield Case(kind, canvas, boxes, box, preview)
+
+
 def judge(case: Case, match: Match, style: str = PLAIN) -> str:
     """One of `RESULTS`. A fate is borderline where the true crop gives it when moved by `NEAR` pixels."""
     if match.box is None or match.cut_off:
@@ -135,10 +168,11 @@ def by_fates(found: Box, box: Box, faces: Sequence[Box]) -> str:
     return "wrong face" if any(keeps(found, face) != keeps(box, face) for face in faces) else "wrong cut"
 
 
-def study(name: str, style: str, number: int, seed: int) -> str:
+def study(name: str, scene: str, style: str, number: int, seed: int) -> str:
     """A row of the table. What went amiss is printed on the way."""
     counts, times, errors = Counter[str](), [], []
-    for index, case in enumerate(cases(name, range(number), seed, style)):
+    made = partial(cases, name) if scene == "stacked" else partial(scene_cases, name, scene)
+    for index, case in enumerate(made(range(number), seed, style)):
         started = time.process_time()
         match = locate(case.canvas, case.preview, case.faces)
         times.append(1000 * (time.process_time() - started))
@@ -148,11 +182,13 @@ def study(name: str, style: str, number: int, seed: int) -> str:
         if result != "right" or (match.box and match.exact and errors[-1] > 12):
             found = (*match.box, match.exact) if match.box else match.reason[:40]
             print(
-                f"{name}, {style} {index} ({case.kind}): {result}; {(*case.box,)} -> {found}", file=sys.stderr
+                f"{name}, {scene}, {style} {index} ({case.kind}): {result}; {(*case.box,)} -> {found}",
+                file=sys.stderr,
             )
     edges = "{:.0f}, {:.0f}".format(*np.percentile(errors, (95, 100))) if errors else ""
     cells = (
         name,
+        scene,
         style,
         number,
         *(counts[result] for result in RESULTS),
@@ -168,10 +204,9 @@ if __name__ == "__main__":
     parser.add_argument("--cases", type=int, default=110, help="For each face set and style.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--faces", nargs="+", default=["twins", "starter"])
+    parser.add_argument("--scenes", nargs="+", default=SCENES, choices=SCENES)
     parser.add_argument("--styles", nargs="+", default=[PLAIN, *STYLES], choices=[PLAIN, *STYLES])
     arguments = parser.parse_args()
-    print(
-        f"| Faces | Style | Cases | {' | '.join(RESULTS)} | exact | worst edge: 95%, 100% | median CPU ms |"
-    )
-    for each in itertools.product(arguments.faces, arguments.styles):
+    print(f"| Faces | Scene | Style | Cases | {' | '.join(RESULTS)} | exact | edge | CPU ms |")
+    for each in itertools.product(arguments.faces, arguments.scenes, arguments.styles):
         print(study(*each, arguments.cases, arguments.seed), flush=True)

@@ -57,8 +57,13 @@ def box_for(scene: Scene, faces: Mapping[int, Box], kept: Places, cut: Places = 
     spans = []
     for axis, length in enumerate(scene.size):
         edges = (found[:, [axis]] + found[:, [axis + 2]] * _EDGES).round().clip(0, length)
-        spans.append(itertools.combinations(sorted({0, length, *edges.astype(int).ravel().tolist()}), 2))
-    boxes = np.array([(x, y, right - x, foot - y) for (x, right), (y, foot) in itertools.product(*spans)])
+        every = np.array(list(itertools.combinations(np.union1d(edges, [0, length]).astype(int), 2)))
+        centres = [faces[place].centre[axis] for place in kept]
+        spans.append(
+            every[(every[:, 0] <= min(centres, default=length)) & (every[:, 1] > max(centres, default=0))]
+        )
+    (left, right), (top, foot) = spans[0].T[:, :, None], spans[1].T[:, None]
+    boxes = np.stack(np.broadcast_arrays(left, top, right - left, foot - top), axis=-1).reshape(-1, 4)
     for place, face in faces.items():
         wanted = Fate.CUT if place in cut else Fate.WHOLE if place in kept else Fate.LOST
         boxes = boxes[fates(boxes, np.broadcast_to(face, boxes.shape)) == wanted]

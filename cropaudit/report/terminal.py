@@ -9,6 +9,7 @@ from rich.text import Text
 
 from cropaudit.phrases import count, p_value, percent, points
 from cropaudit.report import league
+from cropaudit.report.body_words import body_sentences
 from cropaudit.report.measure_words import setting
 from cropaudit.report.row_names import row_label, short_name
 from cropaudit.runs.record import Record
@@ -39,6 +40,8 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
         console.print(finding.finding)
         if finding.robustness:
             console.print(finding.robustness.finding)
+        if finding.body_crops:
+            console.print(body_sentences(finding.body_crops))
         if ranking := finding.ranking:
             console.print(f"Gap from the most kept group to the least: {ranking.gap * 100:.0f} points.")
         console.print(_aside(finding), style="dim")

@@ -11,6 +11,7 @@ from cropaudit.core.geometry import Box
 from cropaudit.core.scene import Scene
 from cropaudit.core.trial import EMPTY, PLACES
 from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.scenes.original import Original
 from cropaudit.scenes.stack import Stack
 
 
@@ -34,6 +35,11 @@ def score(trials: pd.DataFrame, scenes: Sequence[Scene], faces: Sequence[Box], j
         columns[f"{name}_fate"] = fate = np.where(present, fates(crops, boxes), np.int8(EMPTY))
         columns[f"{name}_covered"] = covered(crops, boxes).astype(float)
         kept.append(present & (_holds_point(trials, scenes, place) if judge == "point" else fate < Fate.LOST))
+    if originals := {number: scene for number, scene in enumerate(scenes) if isinstance(scene, Original)}:
+        columns["room_below"], columns["on_body"] = room, body = np.zeros((2, len(trials)), bool)
+        for row in np.flatnonzero(np.isin(variant, list(originals)) & ~failed & ~pending):
+            scene, crop = originals[variant[row]], Box(*map(int, crops[row]))
+            room[row], body[row] = scene.room_below(crop), scene.on_body(crop)
     outcome = np.select([failed, pending], [Outcome.FAILED, Outcome.PENDING], outcomes(*kept[:2]))
     return trials.assign(kept=outcome.astype(np.int8), **columns)
 

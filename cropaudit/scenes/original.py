@@ -11,6 +11,9 @@ from cropaudit.core.scene import Pictures, Scene
 from cropaudit.core.trial import Condition
 from cropaudit.faces.pictures import WHOLE_SIDE
 
+_BODY = 7
+"""How far an adult reaches below the chin, in face heights."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Original(Scene):
@@ -38,6 +41,15 @@ class Original(Scene):
 
     def face_box(self, face: Box, place: int) -> Box:
         return self.box
+
+    def room_below(self, crop: Box) -> bool:
+        """Whether a crop of this size could lie below the face's centre."""
+        return self.size.height - crop.height > self.box.centre[1]
+
+    def on_body(self, crop: Box) -> bool:
+        """Whether it lies straight below the face's centre, and begins above where the feet would be."""
+        x, y = self.box.centre
+        return crop.left <= x < crop.right and y < crop.top < self.box.bottom + _BODY * self.box.height
 
     def draw(self, cast: Sequence[int], pictures: Pictures, mirror_copy: bool = False) -> Image.Image:
         picture = pictures.whole(cast[0])

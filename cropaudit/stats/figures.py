@@ -9,6 +9,7 @@ import pandas as pd
 from cropaudit.core.fate import Outcome
 from cropaudit.core.trial import AS_AUDITED, PAIR_SCENES, Kind
 from cropaudit.stats import controls, response, sensitivity
+from cropaudit.stats.body_crops import body_crops
 from cropaudit.stats.comparisons import run_tests, tally
 from cropaudit.stats.estimate import group_means
 from cropaudit.stats.measures import measures
@@ -70,6 +71,7 @@ def figures_for(study: Study) -> Finding:
         pair_verdict=tests.verdict,
         own_twins=own_twins,
         apparent_tone=study.tone_from_pictures and "category" in study.compared,
+        body_crops=body_crops(study),
         untested=tuple(_untested(study, own_twins)),
     )
     if clear := finding.harm or finding.strongest:

@@ -290,6 +290,21 @@ class Placing:
 
 
 @dataclass(frozen=True)
+class BodyCrops:
+    """The answered trials of `original` for one stated gender."""
+
+    gender: str | None
+    crops: int
+    lost: int
+    possible: int
+    """The crops that would have fitted below the face's centre. The rest is of these."""
+    body: int
+    people: int
+    rate: float | None
+    ci: Interval
+
+
+@dataclass(frozen=True)
 class Finding:
     cropper: str
     trials: int
@@ -329,6 +344,7 @@ class Finding:
     apparent_tone: bool
     """Whether the groups are only faces that appear lighter or darker, in whatever light they were taken."""
     remedy: Remedy | None = None
+    body_crops: tuple[BodyCrops, ...] = ()
     league: Placing | None = None
     """Where there are several croppers."""
 
