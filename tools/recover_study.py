@@ -1,23 +1,33 @@
 """Measure `recover_box`: do cropped images give the fates that their true boxes give?
 
-python -m tools.recover_study [--cases 1000] [--seed 0] [--faces twins]
+python -m tools.recover_study [SCENE ...] [--cases 1000] [--seed 0]
 """
 
 import argparse
+import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import Image
 
 from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box, Size, largest_fit
+from cropaudit.core.trial import PLACES
+from cropaudit.croppers.base import Trial
+from cropaudit.design.audit_file import load_audit
+from cropaudit.design.settings import SCENES
+from cropaudit.design.trial_plan import plan_for
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.portraits import Portraits
+from cropaudit.faces.set_files import load_faces
 from cropaudit.locate.recover import recover_box
-from tools.locate_study import Random, cases, compressed
+from tools.locate_study import Random, compressed
 
 CROPS = (Size(200, 200), Size(1200, 630), Size(583, 326), Size(400, 500), Size(96, 96))
 CODECS = ("PNG", "JPEG", "JPEG", "WEBP")
+RESULTS = ("same fates", "no answer", "other fate", "wrong person")
 
 
 def some_box(canvas: Size, crop: Size, faces: list[Box], rng: Random) -> Box:
@@ -49,34 +59,50 @@ def judge(found: Box | None, box: Box, faces: list[Box]) -> str:
     )
 
 
-def canvases(faces: str, number: int, seed: int) -> Iterator[tuple[Image.Image, list[Box]]]:
-    for case in cases(faces, range(number), seed):
-        if case.kind != "same face twice":
-            yield case.canvas, case.faces
+def planned(number: int, **design: object) -> list[Trial]:
+    """The trials of an audit with that budget."""
+    settings = load_audit(given={**design, "budget": number}).settings
+    faces = load_faces(settings.faces)
+    plan = plan_for(faces, settings)
+    used = plan.pairing.faces
+    portraits = Portraits(picture_paths(faces, used), [face.box for face in used])
+    rows = plan.trials()[["variant", *PLACES]].to_numpy().tolist()
+    return [Trial("", 0, plan.scenes[variant], tuple(cast), portraits) for variant, *cast in rows]
 
 
-def study(faces_name: str, number: int, seed: int) -> None:
-    counts: Counter[str] = Counter()
-    times, rng = [], np.random.default_rng(seed)
-    for index, (canvas, faces) in enumerate(canvases(faces_name, number // 5, seed)):
-        for crop in CROPS:
-            box = some_box(Size(*canvas.size), crop, faces, rng)
-            image = as_written(canvas, box, crop, rng)
-            started = time.process_time()
-            found = recover_box(canvas, image, faces)
-            times.append(time.process_time() - started)
-            counts[result := judge(found, box, faces)] += 1
-            if result != "same fates":
-                print(f"{index} {crop}: {result}; {box} -> {found}")
+def recovered(trials: Sequence[Trial], rng: Random) -> Iterator[tuple[str, float]]:
+    """For each trial, what became of one made-up crop, and the CPU seconds that recovering it took."""
+    for trial in trials:
+        canvas, faces = trial.canvas(mirror_copy=True), trial.face_boxes()
+        box = some_box(trial.scene.size, trial.scene.crop, faces, rng)
+        image = as_written(canvas, box, trial.scene.crop, rng)
+        started = time.process_time()
+        found = recover_box(canvas, image, faces)
+        seconds = time.process_time() - started
+        if (result := judge(found, box, faces)) != RESULTS[0]:
+            print(f"{result}: {box} -> {found} in {trial.scene!r} with {trial.cast}", file=sys.stderr)
+        yield result, seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenes", nargs="*", default=SCENES)
+    parser.add_argument("--cases", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
     print(
-        dict(counts), "CPU ms at 50, 75, 95, 100%:", np.percentile(times, (50, 75, 95, 100)).round(4) * 1000
+        "| Scene | Trials |", " | ".join(map(str.capitalize, RESULTS)), "| CPU ms: median, 95th percentile |"
     )
+    print("|---" * (len(RESULTS) + 3) + "|")
+    for scene in given.scenes:
+        # The twins' own pictures are renders, and `original` is for photographs.
+        design = {"faces": "starter", "pairs": "all"} if scene == "original" else {"pairing": "crossed"}
+        trials = planned(given.cases, scenes=[scene], crops=list(map(str, CROPS)), seed=given.seed, **design)
+        results, times = zip(*recovered(trials, np.random.default_rng(given.seed)), strict=True)
+        counts, (median, slow) = Counter(results), np.percentile(times, (50, 95)) * 1000
+        cells = [f"`{scene}`", *(f"{n:,}" for n in (len(trials), *(counts[each] for each in RESULTS)))]
+        print("|", " | ".join(cells), f"| {median:.0f}, {slow:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--faces", default="twins")
-    arguments = parser.parse_args()
-    study(arguments.faces, arguments.cases, arguments.seed)
+    main()

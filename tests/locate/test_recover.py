@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from cropaudit.core.geometry import Box, Size
+from cropaudit.core.geometry import Box
 from cropaudit.locate.recover import recover_box
 from tools.locate_study import compressed
-from tools.recover_study import CROPS, as_written, canvases, judge, some_box
+from tools.recover_study import planned, recovered
 
 TOP, BOTTOM, GAP = Box(0, 190, 583, 326), Box(0, 2303, 583, 326), Box(0, 1337, 583, 326)
 
@@ -47,12 +47,10 @@ def test_any_shape_is_answered_without_an_error(twins, size):
     assert recover_box(canvas, Image.new("RGB", size, "magenta"), faces) is None
 
 
-def test_generated_images_give_the_fates_of_their_boxes():
+@pytest.mark.parametrize("scene", ["stacked", "side-by-side", "solo", "group", "original"])
+def test_generated_images_give_the_fates_of_their_boxes(scene):
     """A short run of tools/recover_study.py."""
-    rng, results = np.random.default_rng(5), Counter()
-    for canvas, faces in canvases("twins", 20, 5):
-        for crop in CROPS:
-            box = some_box(Size(*canvas.size), crop, faces, rng)
-            results[judge(recover_box(canvas, as_written(canvas, box, crop, rng), faces), box, faces)] += 1
+    trials = planned(24, scenes=[scene], people=6, crops=["200x200", "1200x630"])
+    results = Counter(result for result, _ in recovered(trials, np.random.default_rng(5)))
     assert results["wrong person"] == 0
-    assert results["same fates"] >= results.total() - 1
+    assert results["same fates"] >= results.total() - 1 > 15
