@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cropaudit.core.fate import UNPLACED
 from cropaudit.core.geometry import Box, Size
 from cropaudit.core.scene import Scene
 from cropaudit.core.trial import EMPTY
@@ -57,7 +58,7 @@ def box_shown(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] = 
     if min(cropped.size) > 1 and (box := recover_box(in_rgb(canvas), in_rgb(cropped), faces)):
         return box
     raise TrialFailed(
-        "The image that came back matches no one part of the picture. It may be cropped, scaled and "
+        f"The image that came back {UNPLACED}: it matches no one part. It may be cropped, scaled and "
         "compressed, but not padded, stretched, turned or recoloured. Or answer with a box."
     )
 

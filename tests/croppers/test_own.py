@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import cropaudit
+from cropaudit.core.fate import UNPLACED
 from cropaudit.core.geometry import Size
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.answers import checked
@@ -119,7 +120,7 @@ def test_an_image_gives_the_fates_that_its_box_does():
 
 def test_an_image_of_something_else_fails_the_trial():
     canvas = Image.open(picture_paths(load_faces("twins"))[0])
-    with pytest.raises(TrialFailed, match="matches no one part"):
+    with pytest.raises(TrialFailed, match=UNPLACED):  # So it is not held against the cropper.
         checked(Image.effect_noise((100, 100), 80), canvas.size, canvas.copy)
 
 
