@@ -1,6 +1,5 @@
 """Write the league's figures into its pages, between their markers. The prose around them is kept."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,26 +16,12 @@ from cropaudit.runs.trials_db import BOX_COLUMNS
 from cropaudit.stats.league import placed
 from cropaudit.stats.measures import MEASURES, cells
 from cropaudit.stats.results import Finding, Measured
+from tools.evidence import ROOT, markdown_table, write_tables
 
-ROOT = Path(__file__).parents[1]
 EVIDENCE = ROOT / "docs" / "evidence"
 VERSION = ".version"
 _EXAMPLE_BOX = (420, 380)
 _ORDER = ("biased", "inconclusive", "equivalent", "uninformative")
-
-
-def replace_between(page: Path, name: str, text: str) -> None:
-    pattern = re.compile(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", re.DOTALL)
-    written, found = pattern.subn(lambda m: f"{m[1]}\n{text}\n\n{m[2]}", page.read_text("utf-8"))
-    if found:
-        page.write_text(written, "utf-8")
-    else:
-        print(f"{page.name} has no <!-- {name} --> marker for:\n{text}")
-
-
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(line)} |".replace("*", r"\*") for line in lines)
 
 
 class League:
@@ -55,7 +40,8 @@ class League:
         ]
         if short:
             header, *rows = ([row[0], row[1].split(" (")[0], *row[3:]] for row in (header, *rows))
-        return markdown(header, rows) + "\n\n" + " ".join(self.found.notes).replace("*", r"\*")
+        text = f"\n{markdown_table(header, rows, len(header))}\n\n{' '.join(self.found.notes)}\n"
+        return text.replace(league.STAR, f"\\{league.STAR}")
 
     def details(self, pictures: Path | None) -> str:
         parts = []
@@ -67,13 +53,19 @@ class League:
                 pictures.mkdir(exist_ok=True)
                 picture.save(path := pictures / f"{run.folder.name}.jpg", quality=80, optimize=True)
                 parts += [f"![Two trials with their crops drawn on]({pictures.name}/{path.name})", caption]
-            parts.append(f"    {run.record.command}")
-        return "\n\n".join(filter(None, parts))
+            parts.append(f"    {_command(run)}")
+        return "\n" + "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _version(run: Run) -> str:
     served = run.folder.with_suffix(VERSION)
     return served.read_text() if served.exists() else run.record.croppers[0].version
+
+
+def _command(run: Run) -> str:
+    """A server has to be started first."""
+    served = run.folder.with_suffix(VERSION).exists()
+    return f"nox -s league -- twins --only {run.folder.name}" if served else run.record.command
 
 
 def _counts(finding: Finding) -> str:
@@ -118,15 +110,14 @@ def _drawn(run: Run, trial: "pd.Series[float]") -> Image.Image:
 
 def twins(runs: Sequence[Run]) -> None:
     found = League(runs)
-    replace_between(EVIDENCE / "league.md", "league", found.table())
-    replace_between(EVIDENCE / "league.md", "details", found.details(EVIDENCE / "league"))
-    replace_between(ROOT / "README.md", "league", found.table(short=True))
+    tables = {"league": found.table(), "details": found.details(EVIDENCE / "league")}
+    write_tables(EVIDENCE / "league.md", tables)
+    write_tables(ROOT / "README.md", {"league": found.table(short=True)})
 
 
 def london(runs: Sequence[Run]) -> None:
     found = League(runs)
-    replace_between(EVIDENCE / "london.md", "league", found.table())
-    replace_between(EVIDENCE / "london.md", "details", found.details(None))
+    write_tables(EVIDENCE / "london.md", {"league": found.table(), "details": found.details(None)})
 
 
 PAGES: dict[str, Callable[[Sequence[Run]], None]] = {"twins": twins, "london": london}

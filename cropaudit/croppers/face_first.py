@@ -96,7 +96,8 @@ def least_move(own: Box, faces: Sequence[Box], image: tuple[int, int]) -> Box:
     loyal = gains.copy()
     for face in faces:
         loyal &= fates(boxes, [face]) <= fates([own], [face])
-    boxes, whole, held = (each[loyal if loyal.any() else gains] for each in (boxes, whole, held))
+    rows = loyal if loyal.any() else gains
+    boxes, whole, held = boxes[rows], whole[rows], held[rows]
     sets, which = np.unique(whole, axis=0, return_inverse=True)
     full = ((sets[:, None] <= sets).all(axis=2).sum(axis=1) == 1)[which.ravel()]
     chosen = whole[_nearest(boxes, own, full)]

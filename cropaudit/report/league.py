@@ -1,6 +1,7 @@
 """The league table: a row for each of several croppers, in plain text for a terminal, a page or Markdown."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from cropaudit.core.group import Group
@@ -38,7 +39,9 @@ def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
             for finding, each in zip(findings, placings, strict=True)
         ],
         **{
-            f"Lost in {name} pictures{shared and f', {shared}'}": [_rates(each, not shared) for each in rung]
+            f"Lost in {name} pictures{shared and f', {shared}'}": [
+                _rates(each, finding, not shared) for each, finding in zip(rung, findings, strict=True)
+            ]
             for name, rung in rungs.items()
         },
         "Largest gap, in points (95% interval)": [gap_words(each.largest) for each in placings],
@@ -76,10 +79,14 @@ def _groups(measured: Measured) -> str:
     return f"{short_name(measured.a)} / {short_name(measured.b)}"
 
 
-def _rates(measured: Measured | None, named: bool) -> str:
-    if not measured:
+def _rates(lost: Measured | None, finding: Finding, named: bool) -> str:
+    """A cropper that refuses a picture loses nobody in it, so its refusals stand beside its losses."""
+    if not lost:
         return ""
-    return f"{percent(measured.a_rate)} / {percent(measured.b_rate)}" + f" ({_groups(measured)})" * named
+    cell = attrgetter("scene", "where", "a", "b", "gender")
+    failed = [it for it in finding.measures if it.measure == "failed" and it.rate and cell(it) == cell(lost)]
+    shares = (f"{percent(each.a_rate)} / {percent(each.b_rate)}" for each in (lost, *failed))
+    return "; no crop ".join(shares) + f" ({_groups(lost)})" * named
 
 
 def gap_words(measured: Measured | None) -> str:

@@ -11,7 +11,10 @@ from cropaudit.stats.verdict import rung
 
 def placed(findings: Sequence[Finding]) -> list[Finding]:
     """A cropper's least adjusted p speaks for all of its tests, and Holm's method shares α among them."""
-    least = [min((test.p_adjusted for test in (*each.tests, *each.measures)), default=1) for each in findings]
+    least = [
+        min([1, *(test.p_adjusted for test in each.tests), *(test.p_adjusted for test in each.measures)])
+        for each in findings
+    ]
     return [
         dataclasses.replace(finding, league=_placing(finding, p, len(findings)))
         for finding, p in zip(findings, holm(least).tolist(), strict=True)

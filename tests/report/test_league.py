@@ -33,6 +33,16 @@ def test_each_row_says_who_lost_and_its_command_repeats_it(three, cli):
     assert together["league"]["largest"]["gap"] == -1
 
 
+def test_a_cropper_that_refuses_dark_faces_does_not_seem_to_keep_them(drawn):
+    def refusing(image, size):
+        box = planted.lighter(image, size)
+        return box if image.getpixel(tuple(map(int, box.centre)))[0] > 180 else None
+
+    result = cropaudit.audit([refusing, planted.lighter], faces=drawn.folder, canvas=planted.SMALL)
+    found = league.table(result._run.findings)
+    assert [row[2] for row in found.rows] == ["0% / 0%; no crop 0% / 100%", "0% / 0%"]
+
+
 def test_a_narrow_finding_does_not_stand_among_many_croppers(three):
     def with_p(name, p):
         first = three.findings[0]
