@@ -90,7 +90,8 @@ def _run_one(job: Job, number: int, store: Store, executor: Executor, one_pass: 
     tasks, retried = owed[TASK_COLUMNS].to_numpy(np.int32), set(owed["id"][owed["failed"]])
     del owed
     breaker = _Breaker(job.cropper.info.slow, worked=done > 0, ignored=retried if done else set())
-    opening: list[Result] | None = [] if not (done or job.cropper.info.slow) else None
+    # A box worked out in one pass is our own, so it cannot have been misread.
+    opening: list[Result] | None = [] if not (done or known or job.cropper.info.slow) else None
     with progress.bar(name[:40], total, done) as advance, closing(executor.run(job, tasks)) as batches:
         for results in chain(known, batches):
             if results:
