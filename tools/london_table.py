@@ -16,8 +16,8 @@ from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import face_table, load_faces
 from cropaudit.images.reading import load_image
 from cropaudit.tables import write_csv
+from cropaudit.tone.estimate import estimate
 from cropaudit.tone.reading import read_tone
-from cropaudit.tone.scales import FITZPATRICK, type_of_ita
 from cropaudit.tone.skin import SIDE
 
 
@@ -29,7 +29,7 @@ def main() -> None:
         reading = read_tone(aligned(image, found, SIDE))
         face = dataclasses.replace(
             Face(known.id, known.file, known.sha256, found.box, known.id, known.file),
-            category=FITZPATRICK.category(type_of_ita(reading.ita)),
+            category=estimate(round(reading.ita, 1)).category,
             label_source=MEASURED,
             **{name: round(getattr(reading, name), 1) for name in ("ita", "lightness", "hue")},
         )

@@ -1,213 +1,161 @@
-"""Measure how well the tone estimators do, for docs/tone.md.
+"""Measure how well tone is measured, for docs/evidence/tone.md.
 
-    python -m tools.tone_study [--lighting DIR] [--write]
+    python -m tools.tone_study [--lighting DIR]
 
-`--lighting` takes the folder that `python -m tools.twins --lighting-study DIR` rendered. `--write` fits the
-shipped calibration on `starter` and fills in that set's measured columns. It never touches a category.
+`--lighting` takes the folder that `python -m tools.twins --lighting-study DIR` rendered.
 """
 
 import argparse
-import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageDraw
+from scipy.stats import mannwhitneyu
 
 from cropaudit import progress
-from cropaudit.core.face import CATEGORIES, Face, FaceSet
+from cropaudit.core.geometry import Box
 from cropaudit.faces.detection import Detector, aligned
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import face_table, load_faces
 from cropaudit.images.reading import load_image
-from cropaudit.phrases import gender_noun, percent
-from cropaudit.tables import write_csv
-from cropaudit.tone.calibration import COMBINED, ESTIMATORS, SHIPPED, Calibration, Tone
-from cropaudit.tone.reading import Reading, read_tone
+from cropaudit.tone.estimate import DOUBTFUL_BELOW, estimate
+from cropaudit.tone.reading import NoTone, Reading, ita_of, read_tone
 from cropaudit.tone.relative import RelativeModel
-from cropaudit.tone.skin import SIDE
+from cropaudit.tone.skin import REGIONS, SIDE, to_lab
 
-FOLDS = 10
+MEASURES = ["ita", "bare ita", "lightness", "matte", "rsr", "sreds"]
+_MASK = ((0, 0.5), (0.5, 0.45), (1, 0.5), (0.9, 0.85), (0.5, 1.02), (0.1, 0.85))
 
 
-def read_all(paths: Sequence[Path]) -> list[Reading]:
-    detector, readings = Detector(), []
+def masked(image: Image.Image, box: Box, colour: str) -> Image.Image:
+    outline = [(box.left + x * box.width, box.top + y * box.height) for x, y in _MASK]
+    ImageDraw.Draw(image := image.copy()).polygon(outline, fill=colour)
+    return image
+
+
+def exposed(image: Image.Image, box: Box, stops: float) -> Image.Image:
+    return image.point(lambda level: level * 2 ** (stops / 2.2))
+
+
+FAULTS: dict[str, Callable[[Image.Image, Box], Image.Image]] = {
+    **{f"{colour} mask": partial(masked, colour=colour) for colour in ("white", "skyblue", "black", "tan")},
+    **{f"{stops:+} stops": partial(exposed, stops=stops) for stops in (-2, -1, 1, 2)},
+}
+
+
+def read(image: Image.Image, detector: Detector) -> Reading | None:
+    found = detector.find(image)
+    try:
+        return read_tone(aligned(image, found[0], SIDE), image) if found else None
+    except NoTone:
+        return None
+
+
+def measure(paths: Sequence[Path]) -> pd.DataFrame:
+    """A row for each picture. `bare ita` is of the patches' mean colour, with no pixel left out."""
+    detector, rows, readings = Detector(), [], []
     with progress.bar("Measuring", len(paths)) as advance:
         for path in paths:
             image = load_image(path)
-            readings.append(read_tone(aligned(image, detector.find(image)[0], SIDE)))
+            face = aligned(image, detector.find(image)[0], SIDE)
+            readings.append(one := read_tone(face, image))
+            bare = np.mean([to_lab(face[region] / 255).mean(axis=(0, 1)) for region in REGIONS.values()], 0)
+            found = estimate(round(one.ita, 1))
+            rows.append(
+                {name: getattr(one, name) for name in ("ita", "lightness", "matte")}
+                | {"bare ita": float(ita_of(bare)), "measured": found.category}
+                | {"confidence": found.confidence, "cautions": "; ".join(one.cautions)}
+                | {"doubtful": bool(one.cautions) or found.confidence < DOUBTFUL_BELOW}
+            )
             advance(1)
-    return readings
+    model = RelativeModel.fit(readings, "study")
+    return pd.DataFrame(rows).assign(rsr=model.rsr(readings), sreds=model.sreds(readings))
 
 
-def cross_validated(readings: Sequence[Reading], categories: Sequence[int], moved: bool = True) -> list[Tone]:
-    """Each face as judged by a calibration (RSR, SREDS, weights and boundaries) fitted without its fold."""
-    tones: dict[int, Tone] = {}
-    for fold in range(FOLDS):
-        held, rest = (
-            [i for i in range(len(readings)) if (i % FOLDS == fold) == side] for side in (True, False)
-        )
-        fitted = Calibration.fit(
-            [readings[i] for i in rest], [categories[i] for i in rest], "the other folds"
-        )
-        if not moved:
-            plain = {
-                key: dataclasses.replace(one, boundaries=one.cuts) for key, one in fitted.ordinals.items()
-            }
-            fitted = dataclasses.replace(fitted, ordinals=plain)
-        tones.update(zip(held, fitted.judge([readings[i] for i in held]), strict=True))
-    return [tones[index] for index in sorted(tones)]
-
-
-def judged(faces: Sequence[Face], tones: Sequence[Tone]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "gender": [gender_noun(face.gender) for face in faces],
-            "label": [face.category for face in faces],
-            COMBINED: [tone.combined.category for tone in tones],
-            "confidence": [tone.combined.confidence for tone in tones],
-            "doubtful": [bool(tone.doubts) for tone in tones],
-            **{name: [tone.estimates[name].category for tone in tones] for name in ESTIMATORS},
-        }
-    )
-
-
-def scores(readings: Sequence[Reading], relative: RelativeModel, calibration: Calibration) -> pd.DataFrame:
-    """Every estimator's value. Lighter is higher in each but hue."""
-    table = pd.DataFrame(
-        {name: [getattr(one, name) for one in readings] for name in ("ita", "lightness", "matte", "hue")}
-    )
-    lighter = [-tone.combined.position for tone in calibration.judge(readings)]
-    return table.assign(rsr=relative.rsr(readings), sreds=relative.sreds(readings), combined=lighter)
-
-
-def ordered_share(faces: Sequence[Face], values: pd.DataFrame) -> "pd.Series[float]":
-    """The share of people whose four tones an estimator puts in the right order."""
-    index = pd.MultiIndex.from_tuples([(face.identity, face.category) for face in faces])
-    steps = values.set_axis(index).sort_index().groupby(level=0).diff().dropna()
+def ordered_share(table: pd.DataFrame) -> "pd.Series[float]":
+    """The share of people whose four tones a measure puts in the right order."""
+    steps = table.set_index(["identity", "category"])[MEASURES].sort_index().groupby(level=0).diff().dropna()
     return (steps < 0).groupby(level=0).all().mean()
 
 
-def _print(title: str, table: pd.DataFrame) -> None:
-    print(f"\n## {title}\n\n{table.to_string()}")
+def _print(title: str, table: "pd.DataFrame | pd.Series[float]") -> None:
+    print(f"\n## {title}\n\n{table.round(3).to_string()}", flush=True)
 
 
-def _report_categories(title: str, table: pd.DataFrame) -> None:
+def _of_set(name: str) -> pd.DataFrame:
+    faces = load_faces(name)
+    known = face_table(faces.faces).filter(["identity", "gender", "category", "face_eth"])
+    table = known.join(measure(picture_paths(faces)))
+    _print(f"{name}: cautions", table.groupby(["cautions", "category"]).size().unstack(fill_value=0))
+    return table
+
+
+def _against_labels(name: str, table: pd.DataFrame) -> None:
+    _print(f"{name}: labels against measured", pd.crosstab([table.gender, table.category], table.measured))
+    off = (table.measured - table.category).abs().astype(float)
+    scored = table.assign(exact=off == 0, within_one=off <= 1, faces=1)
+    totals = dict.fromkeys(("exact", "within_one", "confidence"), "mean") | {"faces": "sum"}
+    for by in ("gender", "doubtful"):
+        _print(f"{name}: by {by}", scored.groupby(by).agg(totals))
     _print(
-        title,
-        pd.crosstab([table.gender, table.label], table[COMBINED]).reindex(columns=CATEGORIES, fill_value=0),
-    )
-    rows = {}
-    for name in (COMBINED, *ESTIMATORS):
-        for gender, part in table.groupby("gender"):
-            rows[name, gender] = {
-                "exact": (part[name] == part.label).mean(),
-                "within one": ((part[name] - part.label).abs() <= 1).mean(),
-                "4 found": (part[name][part.label == 4] == 4).mean(),
-                "4 correct": (part.label[part[name] == 4] == 4).mean(),
-            }
-    _print("By estimator", (100 * pd.DataFrame(rows).T).round(1))
-    off = (table[COMBINED] - table.label).abs()
-    by_doubt = table.assign(exact=off == 0, within_one=off <= 1).groupby("doubtful")
-    _print(
-        "By doubt",
-        by_doubt[["exact", "within_one", "confidence"]].mean().round(3).assign(faces=by_doubt.size()),
+        f"{name}: rank correlation",
+        -table[MEASURES].corrwith(table.category.astype(float), method="spearman"),
     )
 
 
-def _report_lighting(folder: Path, relative: RelativeModel, calibration: Calibration) -> None:
+def _faults(name: str, every: int) -> None:
+    faces, detector, rows = load_faces(name), Detector(), []
+    for face, path in list(zip(faces.faces, picture_paths(faces), strict=True))[::every]:
+        image = load_image(path)
+        image.thumbnail((512, 512))
+        box = detector.find(image)[0].box
+        for fault, spoil in FAULTS.items():
+            one = read(spoil(image, box), detector)
+            found = one and estimate(one.ita)
+            caught = not (one and found) or bool(one.cautions) or found.confidence < DOUBTFUL_BELOW
+            moved = bool(found) and found.category != estimate(face.ita).category
+            rows.append((fault, 1, not one, bool(one and one.cautions), moved and not caught))
+    table = pd.DataFrame(rows, columns=["fault", "faces", "no tone", "cautioned", "moved, and not doubtful"])
+    _print(f"{name}: spoilt pictures", table.groupby("fault", sort=False).sum())
+
+
+def _lighting(folder: Path) -> None:
     faces = pd.read_csv(folder / "lighting.csv")
-    readings = read_all([folder / file for file in faces.file])
-    values = scores(readings, relative, calibration)
+    values = measure([folder / file for file in faces.file])[MEASURES]
     spread = values.groupby([faces.identity, faces.category]).std().mean()
     means = values[faces.lighting == "neutral"].groupby(faces.category).mean()
     step = ((means.loc[1] - means.loc[4]) / 3).abs()
-    title = (
-        f"{faces.identity.nunique()} people in four tones under {', '.join(faces.lighting.unique())} light"
-    )
-    _print(
-        title,
-        pd.DataFrame({"SD for one face": spread, "category step": step, "ratio": spread / step}).round(2),
-    )
-    found = pd.Series([tone.combined.category for tone in calibration.judge(readings)])
-    neutral = (
-        found.where(faces.lighting == "neutral").groupby([faces.identity, faces.category]).transform("max")
-    )
-    _print(
-        "Category as under neutral light",
-        (found == neutral).groupby(faces.lighting).mean().map(percent).to_frame(),
-    )
-
-
-def _write(starter: FaceSet, readings: Sequence[Reading], calibration: Calibration) -> None:
-    calibration.save(SHIPPED)
-    values = scores(readings, calibration.relative, calibration).to_dict("records")
-    faces = [
-        dataclasses.replace(
-            face,
-            ita=round(row["ita"], 1),
-            lightness=round(row["lightness"], 1),
-            hue=round(row["hue"], 1),
-            extra={
-                **face.extra,
-                "matte": f"{row['matte']:.1f}",
-                **{n: f"{row[n]:.3f}" for n in ("rsr", "sreds")},
-            },
-        )
-        for face, row in zip(starter.faces, values, strict=True)
-    ]
-    write_csv(starter.folder / "faces.csv", face_table(faces))
+    _print("Changed light", pd.DataFrame({"SD for one face": spread, "step": step, "ratio": spread / step}))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--lighting", type=Path, metavar="DIR")
-    parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     cv2.setNumThreads(1)  # The pictures are too small to gain from more.
 
-    starter, twins = load_faces("starter"), load_faces("twins")
-    of_starter, labels = read_all(picture_paths(starter)), [face.category or 0 for face in starter.faces]
-    calibration = Calibration.fit(of_starter, labels, "starter")
-    if options.write:
-        _write(starter, of_starter, calibration)
-    _report_categories("starter, cross-validated", judged(starter.faces, cross_validated(of_starter, labels)))
-    print(
-        "\nWeights:",
-        dict(zip(ESTIMATORS, np.round(calibration.ordinals[COMBINED].weights, 3).tolist(), strict=True)),
-    )
-
-    unmoved = judged(starter.faces, cross_validated(of_starter, labels, moved=False))
-    _report_categories("starter, cross-validated, with the boundary of category 4 left as fitted", unmoved)
-
-    of_twins = read_all(picture_paths(twins))
-    _report_categories(
-        "twins, with the calibration from starter", judged(twins.faces, calibration.judge(of_twins))
-    )
-    models = {"twins": RelativeModel.fit(of_twins, "twins"), "starter": calibration.relative}
-    shares = {
-        name: ordered_share(twins.faces, scores(of_twins, model, calibration))
-        for name, model in models.items()
+    london = _of_set("london")
+    _print("london: stated ethnicity against measured", pd.crosstab(london.face_eth, london.measured))
+    white = london[london.face_eth == "white"][MEASURES]
+    areas = {
+        name: mannwhitneyu(white, others[MEASURES]).statistic / len(white) / len(others)
+        for name, others in (
+            ("black", london[london.face_eth == "black"]),
+            ("all others", london[london.face_eth != "white"]),
+        )
     }
-    _print(
-        "People of twins in the right order, by where RSR and SREDS were fitted",
-        (100 * pd.DataFrame(shares)).round(1),
-    )
-    carried = {}
-    for name, readings in (("twins", of_twins), ("starter", of_starter)):
-        first, second = (scores(readings, model, calibration)[["rsr", "sreds"]] for model in models.values())
-        for method in ("spearman", "pearson"):
-            carried[name, method] = first.corrwith(second, method=method)
-        carried[name, "mean shift"] = (first - second).mean()
-    _print(
-        "The two sets' models against each other (shift: twins' minus starter's)",
-        pd.DataFrame(carried).round(3),
-    )
+    _print("london: area under the curve, white against", pd.DataFrame(areas, index=MEASURES))
+    _against_labels("starter", _of_set("starter"))
+    _against_labels("twins", twins := _of_set("twins"))
+    _print("twins: people in the right order", ordered_share(twins))
+    _faults("london", 1)
+    _faults("twins", 5)
     if options.lighting:
-        _report_lighting(options.lighting, models["twins"], calibration)
+        _lighting(options.lighting)
 
 
 if __name__ == "__main__":

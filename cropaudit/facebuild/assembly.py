@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 import pandas as pd
@@ -11,29 +11,22 @@ import pandas as pd
 from cropaudit import progress
 from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.facebuild import rejections as rejected
+from cropaudit.facebuild import tones
 from cropaudit.facebuild.corrections import Edits
 from cropaudit.facebuild.duplicates import SAME, Likeness
 from cropaudit.facebuild.journal import Journal, Kept
 from cropaudit.facebuild.label_table import Label
 from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
-from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.pictures import whole_columns
 from cropaudit.faces.set_files import face_table, save_faces
 from cropaudit.phrases import count
 from cropaudit.tables import write_csv
-from cropaudit.tone.calibration import ESTIMATORS, Tone, shipped_calibration
-from cropaudit.tone.reading import METHOD, Reading
-from cropaudit.tone.relative import RelativeModel
-from cropaudit.tone.scales import type_of_ita
+from cropaudit.tone.relative import RelativeModel, starter_model
 
 UNSURE_FILE = "unsure.csv"
 MEASURED_SENTENCE = (
-    "measured from the pictures by cropaudit, with a calibration fitted on model-labelled synthetic "
-    "portraits. Lighting moves such a measurement, often by one category."
-)
-_TONE_COLUMNS = (
-    *("matte", "rsr", "sreds", "tone", "measured_category", "measured_fitzpatrick", "measured_monk"),
-    *("ita_fitzpatrick", *(f"{name}_category" for name in ESTIMATORS), "doubts"),
+    "measured from the pictures by cropaudit, as ITA with published cut-points. They say how light or dark a "
+    "face appears in these pictures, which mixes skin with light."
 )
 
 
@@ -79,18 +72,24 @@ def assemble(
     entries = [entry for entry in entries if entry.kept.file not in edits.deleted]
     rejected.save_rejections(journal.folder, rejections)
 
-    readings = {entry.key: reading for entry in entries if (reading := entry.kept.finding.reading)}
+    readings = {entry.kept.file: reading for entry in entries if (reading := entry.kept.finding.reading)}
     if relative is None:
         enough = RelativeModel.can_fit(found := list(readings.values()))
-        relative = RelativeModel.fit(found, info.name) if enough else shipped_calibration().relative
-    tones = _tones(readings, relative)
+        relative = RelativeModel.fit(found, info.name) if enough else starter_model()
     ids = _ids(entries, edits.faces)
     identities = _identities(entries, ids, edits)
-    faces = (
-        _face(entry, ids[entry.key], identities[entry.key], *tones.get(entry.key, (None, {})))
-        for entry in entries
+    built = FaceSet(
+        info, tuple(_face(entry, ids[entry.key], identities[entry.key]) for entry in entries), journal.folder
     )
-    built = FaceSet(info, tuple(faces), journal.folder)
+    # Twins and renderings show one person in several tones on purpose.
+    edited = edits.onto(built)
+    apart = edited.info.twins or edited.info.kind == "rendered"
+    people = {face.file: face.file if apart else face.identity for face in edited.faces}
+    built = replace(built, faces=tones.with_tones(built.faces, readings, relative, people, edits.faces))
+    if older := sum(bool(tones.stored_category(readings[file], edits.faces.get(file))) for file in readings):
+        said = f"Another version of cropaudit measured the tone of {count(older, 'face')}, by a fitted model"
+        progress.notice(f"{said}, and that stays. To measure all alike, make the set again in a new folder.")
+        built = replace(built, info=replace(info, labels=f"{info.labels} {said}."))
     merged = edits.onto(built)
     if not entries:
         return Built(merged, rejections, relative, 0)
@@ -113,42 +112,15 @@ def assemble(
     return Built(merged, rejections, relative, len(unsure), dropped)
 
 
-def tone_columns(reading: Reading, tone: Tone, rsr: float, sreds: float) -> dict[str, str]:
-    values = (
-        *(f"{reading.matte:.1f}", f"{rsr:.3f}", f"{sreds:.3f}", f"{tone.combined.position:.3f}"),
-        *(tone.combined.category, tone.combined.fitzpatrick, tone.combined.monk, type_of_ita(reading.ita)),
-        *(tone.estimates[name].category for name in ESTIMATORS),
-        "; ".join(tone.doubts),
-    )
-    return dict(zip(_TONE_COLUMNS, map(str, values), strict=True))
-
-
-def _tones(
-    readings: Mapping[str, Reading], relative: RelativeModel
-) -> dict[str, tuple[Tone, dict[str, str]]]:
-    found = list(readings.values())
-    if others := sum(reading.method != METHOD for reading in found):
-        progress.notice(
-            f"Another version of cropaudit measured the tone of {count(others, 'face')}, which may differ "
-            "a little from this one's. To measure all alike, make the set again in a new folder."
-        )
-    rows = zip(shipped_calibration().judge(found), relative.rsr(found), relative.sreds(found), strict=True)
-    return {
-        key: (tone, tone_columns(readings[key], tone, rsr, sreds))
-        for key, (tone, rsr, sreds) in zip(readings, rows, strict=True)
-    }
-
-
 RESERVED = frozenset(
-    (*face_table([]).columns, *_TONE_COLUMNS, *whole_columns(None), "source_box", "padded", "asked_category")
+    (*face_table([]).columns, *tones.COLUMNS, *whole_columns(None), "source_box", "padded", "asked_category")
 )
 """The columns that cropaudit fills in. A user's own by such a name must not be lost under one."""
 
 
-def _face(entry: Entry, name: str, identity: str, tone: Tone | None, columns: Mapping[str, str]) -> Face:
+def _face(entry: Entry, name: str, identity: str) -> Face:
     label, finding = entry.label, entry.kept.finding
     reading = finding.reading
-    guess = tone.combined if tone and not label.category else None
     return Face(
         id=name,
         file=entry.kept.file,
@@ -157,22 +129,19 @@ def _face(entry: Entry, name: str, identity: str, tone: Tone | None, columns: Ma
         identity=identity,
         source=entry.source,
         gender=label.gender,
-        category=guess.category if guess else label.category,
-        label_source=MEASURED if guess else label.source,
+        category=label.category,
+        label_source=label.source,
         ita=round(reading.ita, 1) if reading else None,
         lightness=round(reading.lightness, 1) if reading else None,
         hue=round(reading.hue, 1) if reading else None,
         age=label.age,
         group=label.group,
-        confidence=round(guess.confidence, 3) if guess else None,
-        doubtful=bool(guess and tone and tone.doubts),
-        neighbour=guess.neighbour if guess else None,
         size=float(finding.source_box.height),
         background=finding.background,
         contrast=finding.contrast,
         extra={
             **label.extra,
-            **(columns or dict.fromkeys(_TONE_COLUMNS, "")),
+            **dict.fromkeys(tones.COLUMNS, ""),
             "source_box": " ".join(map(str, finding.source_box)),
             **whole_columns(entry.kept.whole),
             "padded": str(finding.padded),

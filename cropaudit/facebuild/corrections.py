@@ -10,7 +10,7 @@ from typing import Any
 
 from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.facebuild.journal import Journal
-from cropaudit.faces.label_sources import EARLIER, GIVEN, as_edited
+from cropaudit.faces.label_sources import EARLIER, GIVEN, SAME_PERSON, as_edited
 from cropaudit.faces.set_files import load_faces
 
 _CATEGORY = ("category", "label_source", "doubtful")
@@ -66,7 +66,8 @@ class Edits:
             return any(getattr(face, name) != base[name] for name in names)
 
         kept = {name: getattr(old, name) for name in _PLAIN if changed(old, name) and not changed(new, name)}
-        newly_given = new.label_source.startswith(GIVEN) and changed(new, "category", "label_source")
+        given = new.label_source.startswith(GIVEN) and new.label_source != SAME_PERSON
+        newly_given = given and changed(new, "category", "label_source")
         if changed(old, *_CATEGORY) and not newly_given:
             kept |= {name: getattr(old, name) for name in _WITH_CATEGORY}
             if changed(old, "category") and not changed(old, "label_source"):

@@ -77,7 +77,7 @@ def examine(
         notes.append(f"tightly cropped: {padded:.0%} of the portrait is padding")
     level = aligned(image, face, SIDE)
     try:
-        reading = read_tone(level, from_cmyk)
+        reading = read_tone(level, image, from_cmyk)
     except NoTone as why:
         reading = None
         notes.append(f"no tone: {why}")

@@ -23,10 +23,12 @@ from cropaudit.facebuild.journal import Journal, Kept, open_journal
 from cropaudit.facebuild.label_table import Label
 from cropaudit.facebuild.quota import Cell, Quota
 from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
+from cropaudit.facebuild.tones import stored_category
 from cropaudit.faces.detection import Detector
 from cropaudit.files import read_json, write_json
 from cropaudit.phrases import count, gender_noun
-from cropaudit.tone.calibration import shipped_calibration
+from cropaudit.tone.estimate import estimate
+from cropaudit.tone.reading import METHOD
 
 FORMAT = 1
 RECORD_FILE = "generation.json"
@@ -158,8 +160,13 @@ class _Tally:
             fate = Refusal(Reason.NO_TONE, outcome.finding.notes[-1].removeprefix("no tone: "))
         elif likenesses and likenesses[0].similarity >= SAME:
             fate = Refusal(Reason.DUPLICATE, f"nearly the same as generated-{likenesses[0].other}")
+        elif stored := stored_category(outcome.finding.reading, self.edits.faces.get(outcome.file)):
+            fate = stored
+        elif outcome.finding.reading.method != METHOD and self.edits.faces:
+            # Judged anew, it could take the place of a face that is in the set.
+            fate = Refusal(Reason.SURPLUS, "another version of cropaudit had no place for it")
         else:
-            fate = shipped_calibration().judge([outcome.finding.reading])[0].combined.category
+            fate = estimate(round(outcome.finding.reading.ita, 1)).category
         fills = self.quota.note(cell, request.skin, fate if isinstance(fate, int) else None)
         told = f"category {fate}" if isinstance(fate, int) else fate.reason.value
         self.fates.setdefault(cell, Counter())[told] += 1

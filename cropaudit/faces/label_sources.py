@@ -6,6 +6,8 @@ from cropaudit.core.face import Face
 
 GIVEN, MEASURED = "given", "measured"
 """How a `label_source` begins, for a category of the user's and for one of ours."""
+SAME_PERSON = f"{GIVEN}: same person"
+"""The label was given for another picture of this person."""
 CONSENSUS = "consensus"
 EARLIER = " Before people reviewed it, the set's labels were described as: "
 """In a set's description of its labels, what follows the account of a consensus."""

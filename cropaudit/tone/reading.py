@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from cropaudit.tone.skin import Floats, Patch, has_one_tint, is_greyscale, sample_skin, to_lab
 from cropaudit.tone.sreds import diffuse_bases
 
-METHOD = 2
+METHOD = 3
 """Raised with each change to how a picture is measured, so that a set cannot mix two unnoticed."""
 _SMOOTHING_DEGREES = 20
 _CLIMBS = 12
-_DIM_LIGHTNESS = 45
+_DIM_FACE, _DIM_PICTURE = 45, 60
+"""The L* that something in a well-exposed face, or anywhere in its picture, reaches."""
+_BURNT = 0.2
 _UNEVEN_LIGHTNESS = 18
 _SKIN_HUES = (20, 80)
 
@@ -47,11 +50,15 @@ def ita_of(lab: Floats) -> Floats:
     return np.asarray(np.degrees(np.arctan2(lab[..., 0] - 50, np.maximum(lab[..., 2], 1e-9))))
 
 
-def read_tone(face: NDArray[np.uint8], from_cmyk: bool = False) -> Reading:
-    """Measure an aligned face."""
+def read_tone(
+    face: NDArray[np.uint8], picture: Image.Image | None = None, from_cmyk: bool = False
+) -> Reading:
+    """Measure an aligned face. The `picture` that it is from shows the exposure."""
     if is_greyscale(face):
         raise NoTone("the picture is greyscale, and tone is measured from colour")
     skin = sample_skin(face)
+    if skin.mask_signs > 1:
+        raise NoTone("a mask or a veil covers the face")
     if not (seen := skin.weights > 0).any() or not len(skin.matte):
         raise NoTone("the forehead and cheeks are covered, burnt out or in deep shadow")
     weights = skin.weights / skin.weights.sum()
@@ -64,7 +71,9 @@ def read_tone(face: NDArray[np.uint8], from_cmyk: bool = False) -> Reading:
     diffuse[seen] = diffuse_bases(patches)
     cautions = {
         "little skin is visible": skin.weights.sum() < 1.5,
-        "the picture is dim": np.percentile(to_lab(face[::3, ::3] / 255)[..., 0], 99.5) < _DIM_LIGHTNESS,
+        "a mask may cover the face": skin.mask_signs,
+        "the picture is dim": _is_dim(face, picture),
+        "the face is overexposed": skin.burnt > _BURNT,
         "the picture has a single tint": has_one_tint(face),
         "the light is uneven": np.ptp(means[:, 0]) > _UNEVEN_LIGHTNESS,
         "the light is coloured": not _SKIN_HUES[0] < hue < _SKIN_HUES[1],
@@ -81,6 +90,17 @@ def read_tone(face: NDArray[np.uint8], from_cmyk: bool = False) -> Reading:
         cautions=tuple(caution for caution, applies in cautions.items() if applies),
         method=METHOD,
     )
+
+
+def _is_dim(face: NDArray[np.uint8], picture: Image.Image | None) -> bool:
+    """Judged by the brightest things in view, such as a glint in an eye: the skin may simply be dark."""
+    lightness = to_lab(face[::3, ::3] / 255)[..., 0]
+    if np.percentile(lightness, 99.5) < _DIM_FACE:
+        return True
+    if picture is None or lightness.max() >= _DIM_PICTURE:
+        return False
+    whole = np.asarray(picture.resize((64, 64), Image.Resampling.NEAREST))
+    return all(to_lab(pixels / 255)[..., 0].max() < _DIM_PICTURE for pixels in (face, whole))
 
 
 def _modal_ita(patch: Patch, lab: Floats) -> float:

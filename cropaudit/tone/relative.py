@@ -70,6 +70,11 @@ class RelativeModel:
             raise invalid(error, str(path)) from None
 
 
+def starter_model() -> RelativeModel:
+    """For a set that is too small for a model of its own."""
+    return RelativeModel.load(Path(__file__).with_name("starter-sreds.json"))
+
+
 def _by_region(readings: Sequence[Reading]) -> list[tuple[Floats, Floats]]:
     bases = np.reshape([reading.diffuse for reading in readings], (-1, len(REGIONS), 3))
     weights = np.reshape([reading.weights for reading in readings], (-1, len(REGIONS)))

@@ -24,6 +24,8 @@ _ROUGH_STOPS = 0.6
 _OVAL_SHADOW_STOPS, _OVAL_OTHER_COLOUR = 2.5, 0.12
 _MATTE_PERCENTILES = (15, 50)
 _CLIPPED = 253
+_BETWEEN_BROWS, _MASKED, _MOUTH = np.s_[34:48, 58:70], np.s_[66:82, 32:96], np.s_[72:108, 50:78]
+_MASK_COLOUR, _MASK_SHARE_OF_COLOUR, _MASK_STOPS, _MOUTH_STOPS = 0.05, 0.7, 1.5, 0.5
 _FEATURES = np.s_[34:108, 28:100]
 """From brows to lips, where a face in colour has several."""
 _GREY_LEVELS, _TINT_LEVELS = 8, 5
@@ -53,6 +55,10 @@ class Skin:
     matte: Floats
     """The pixels of the whole face that are neither glossy nor in deep shadow. The patches face the light,
     and on dark skin much of what they return is sheen."""
+    mask_signs: int
+    """Of two: the cheeks and nose are unlike the skin between the brows, and no mouth can be seen."""
+    burnt: float
+    """The share of the middle of the face where red has reached its limit."""
 
 
 def _oval() -> NDArray[np.bool_]:
@@ -127,7 +133,24 @@ def sample_skin(face: NDArray[np.uint8]) -> Skin:
     skin = _OVAL & smooth & (brighter > -_OVAL_SHADOW_STOPS) & (off_colour < _OVAL_OTHER_COLOUR)
     ordered = face[skin][np.argsort(stops[skin], kind="stable")]
     first, last = (math.ceil(len(ordered) * share / 100) for share in _MATTE_PERCENTILES)
-    return Skin(patches, np.clip((shares - 0.15) / 0.5, 0, 1), ordered[first : last + 1] / 255)
+    return Skin(
+        patches,
+        np.clip((shares - 0.15) / 0.5, 0, 1),
+        ordered[first : last + 1] / 255,
+        _mask_signs(stops, chromaticity),
+        float((face[_MID_FACE][..., 0] >= _CLIPPED).mean()),
+    )
+
+
+def _mask_signs(stops: NDArray[np.floating], chromaticity: NDArray[np.floating]) -> int:
+    (skin, lower), levels = (
+        [np.median(values[part], axis=(0, 1)) for part in (_BETWEEN_BROWS, _MASKED)]
+        for values in (chromaticity, stops)
+    )
+    # Sheen takes much of the colour out of dark cheeks, so the limit grows with the skin's own colour.
+    limit = max(_MASK_COLOUR, _MASK_SHARE_OF_COLOUR * float(np.linalg.norm(skin - 1 / 3)))
+    unlike = np.linalg.norm(skin - lower) > limit or np.ptp(levels) > _MASK_STOPS
+    return int(unlike) + int(np.ptp(stops[_MOUTH].mean(axis=1)) < _MOUTH_STOPS)
 
 
 def _of_mid_face(values: NDArray[np.floating]) -> Floats:

@@ -1,5 +1,6 @@
 """No pretrained model runs here: the quota gets known portraits, and diffusers a tiny random pipeline."""
 
+import dataclasses
 import json
 import re
 import shutil
@@ -19,6 +20,7 @@ from cropaudit.facebuild.diffusion import Diffusion, Origin
 from cropaudit.facebuild.generation import begun_with, generate_faces
 from cropaudit.facebuild.quota import Quota
 from cropaudit.faces.set_files import load_faces, save_faces
+from cropaudit.tone.estimate import estimate
 
 OUT = Path("set")
 SMALL = {"categories": [1, 4], "genders": ["female"]}
@@ -27,7 +29,7 @@ SMALL = {"categories": [1, 4], "genders": ["female"]}
 @pytest.fixture
 def studio(assets, portrait):
     """Answers a prompt with the next of some portraits that are plainly light or plainly dark."""
-    ordered = sorted(load_faces("starter").faces, key=lambda face: float(face.extra["matte"]))
+    ordered = sorted(load_faces("starter").faces, key=lambda face: face.ita)
 
     class Studio:
         origin = Origin("studio", "r1", "CC0")
@@ -104,6 +106,20 @@ def test_a_stopped_run_keeps_its_faces_and_resumes_to_the_same_set(studio):
     assert Path("set/faces.csv").read_bytes() == Path("whole/faces.csv").read_bytes()
     with pytest.raises(InputError, match="begun with seed 0, not 1"):
         generate_faces(broken, OUT, 2, seed=1, **SMALL)
+
+
+def test_a_set_that_another_version_measured_keeps_its_faces_and_categories(studio, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("cropaudit.tone.reading.METHOD", 2)
+        for module in ("generation", "tones"):
+            earlier.setattr(f"cropaudit.facebuild.{module}.METHOD", 2)
+            earlier.setattr(f"cropaudit.facebuild.{module}.estimate", lambda ita: estimate(60 - ita))
+        before = generate_faces(studio(), OUT, 1, **SMALL).built.faces.faces
+    after = generate_faces(studio(), OUT, 2, **SMALL).built.faces.faces
+    assert len(after) == 4
+    assert after[:2] == tuple(
+        dataclasses.replace(old, extra=new.extra) for old, new in zip(before, after[:2], strict=True)
+    )
 
 
 def test_a_quota_that_would_drop_faces_is_refused(studio):

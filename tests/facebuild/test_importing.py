@@ -145,6 +145,26 @@ def test_labels_win_and_nothing_else_is_inferred(photos, portrait):
     assert (c.category, c.gender, c.ita) == (2, "non-binary", None)
 
 
+def test_one_persons_pictures_share_one_category(photos, portrait):
+    dim = portrait("female-2").point(lambda level: level * 0.5)
+    folder = photos({"a1.jpg": LIGHT, "a2.jpg": dim, "b1.jpg": DARK, "b2.jpg": "male-2", "c.jpg": "male-14"})
+    labels = Path("labels.csv")
+    labels.write_text("file,identity,category\na1,A,\na2,A,\nb1,B,3\nb2,B,\nc,C,\n")
+    import_faces(folder, SET, labels)
+    a1, a2, _, b2, c = load_faces(SET).faces
+    assert [(face.category, face.label_source, face.doubtful) for face in (a1, a2, b2)] == [
+        (1, "measured", False),
+        (1, "measured", True),
+        (3, "given: same person", False),
+    ]
+    assert a2.extra["ita_category"] == c.extra["ita_category"] == "4"
+    correct("c", identity="A")
+    joined = import_faces(folder, SET, labels).faces.faces
+    assert joined[0].category == joined[-1].category
+    assert "pictures disagree" in joined[0].extra["doubts"]
+    assert import_faces(folder, SET, labels, kind="rendered").faces.faces[1].category == 4
+
+
 def test_the_kept_picture_frames_the_face_and_carries_no_metadata(photos, portrait):
     exif = Image.Exif()
     exif[315], exif[0x8825] = "Secret Name", {2: (51.0, 30.0, 0.0)}

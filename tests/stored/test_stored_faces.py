@@ -34,9 +34,9 @@ def test_its_import_resumes_with_its_saved_model(cli, stored, assets, monkeypatc
     done = cli("faces", "import", "photos", "--out", "set", *options)
     assert done.status == 0
     assert "Another version of cropaudit measured the tone of 4 faces" in done.err
-    columns = ["face", "sha256", "identity", "gender", "label_source", "ita", "rsr", "sreds"]
-    now, then = (pd.read_csv(folder / "set/faces.csv")[columns] for folder in (Path(), stored))
-    pd.testing.assert_frame_equal(now, then)
+    now, then = (pd.read_csv(folder / "set/faces.csv") for folder in (Path(), stored))
+    pd.testing.assert_frame_equal(now[then.columns], then)
+    assert "4 faces, by a fitted model" in load_faces("set").info.labels
 
 
 def test_its_answers_open_whole_and_can_be_applied(cli, stored):

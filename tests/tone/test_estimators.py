@@ -9,13 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cropaudit.errors import InputError
+from cropaudit.faces.detection import Detector
 from cropaudit.faces.pictures import picture_paths
-from cropaudit.faces.set_files import load_faces
+from cropaudit.faces.set_files import face_table, load_faces
+from cropaudit.images.reading import load_image
 from cropaudit.tone import sreds
-from cropaudit.tone.calibration import ESTIMATORS, Calibration, Ordinal, shipped_calibration
+from cropaudit.tone.estimate import estimate
 from cropaudit.tone.reading import NoTone, ita_of, read_tone
-from cropaudit.tone.relative import RelativeModel
-from cropaudit.tone.scales import FITZPATRICK, MONK, SCALES, type_of_ita
+from cropaudit.tone.relative import RelativeModel, starter_model
+from cropaudit.tone.scales import FITZPATRICK, MONK, type_of_ita
 from cropaudit.tone.skin import Patch, to_lab
 from tools import tone_study
 
@@ -99,6 +101,11 @@ def test_the_ita_does_not_jump_between_two_near_equal_peaks():
     assert 0 < np.diff(angles).min() <= np.diff(angles).max() < 0.1 * gap
 
 
+def test_burnt_out_cheeks_are_told_of():
+    assert "the face is overexposed" in read_tone(drawn_face((255, 215, 185))).cautions
+    assert "the face is overexposed" not in read_tone(drawn_face((245, 205, 175))).cautions
+
+
 def test_a_face_with_no_skin_to_see_has_no_tone():
     with pytest.raises(NoTone, match="burnt out"):
         read_tone(drawn_face((255, 255, 255)))
@@ -113,58 +120,50 @@ def test_the_scales_agree_on_the_categories():
         MONK.category(0)
 
 
-@given(st.floats(-50, 150), st.floats(0, 50))
-def test_a_darker_reading_never_gets_a_lighter_estimate(lightness, darker_by):
-    model = shipped_calibration().ordinals["matte"]
-    lighter, darker = model.estimate(np.array([[lightness], [lightness - darker_by]]))
+def test_categories_follow_the_published_cut_points():
+    found = [estimate(angle) for angle in (90, 41.1, 41, 29, 28, 20, 19, -90)]
+    assert [one.category for one in found] == [1, 1, 2, 2, 3, 3, 4, 4]
+    assert [one.neighbour for one in found] == [2, 2, 1, 3, 2, 4, 3, 3]
+    assert estimate(61).confidence == pytest.approx(0.8413, abs=1e-4)  # One standard deviation inside.
+
+
+@given(st.floats(-90, 90), st.floats(-90, 90))
+def test_a_darker_reading_never_gets_a_lighter_estimate(first, second):
+    lighter, darker = estimate(max(first, second)), estimate(min(first, second))
     assert lighter.category <= darker.category
     assert 0 <= lighter.position <= darker.position <= 1
-    assert abs(lighter.neighbour - lighter.category) == 1
-    assert {scale.category(lighter.level(scale)) for scale in SCALES.values()} == {lighter.category}
+    assert lighter.neighbour in {lighter.category - 1, lighter.category + 1} - {0, 5}
+    assert FITZPATRICK.category(lighter.fitzpatrick) == MONK.category(lighter.monk) == lighter.category
 
 
-def test_the_ordinal_fit_recovers_a_known_model():
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(4000, 2))
-    darkness = -2 * values[:, 0] + rng.logistic(size=4000)
-    cuts = np.quantile(darkness, [0.25, 0.5, 0.75])
-    fitted = Ordinal.fit(values, 1 + np.searchsorted(cuts, darkness))
-    assert fitted.weights == pytest.approx((-2, 0), abs=0.12)
-    assert fitted.cuts == pytest.approx(cuts, abs=0.12)
-
-
-def read_set(faces, wanted, assets_folder):
+def test_each_measure_orders_a_persons_four_tones(assets):
     cv2.setNumThreads(1)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CROPAUDIT_ASSETS", str(assets_folder))
-        return wanted, tone_study.read_all(picture_paths(faces, wanted))
-
-
-def test_each_estimator_orders_a_persons_four_tones(assets_folder):
     twins = load_faces("twins")
-    people = sorted({face.identity for face in twins.faces})[::3]
-    faces, readings = read_set(
-        twins, [face for face in twins.faces if face.identity in people], assets_folder
-    )
-    for model in (RelativeModel.fit(readings, "twins"), shipped_calibration().relative):
-        shares = tone_study.ordered_share(faces, tone_study.scores(readings, model, shipped_calibration()))
-        assert (shares[[*ESTIMATORS, "combined"]] >= 0.95).all(), shares
+    people = sorted({face.identity for face in twins.faces})[::10]
+    faces = [face for face in twins.faces if face.identity in people]
+    table = face_table(faces)[["identity", "category"]].join(tone_study.measure(picture_paths(twins, faces)))
+    assert (tone_study.ordered_share(table) == 1).all()
 
 
-def test_the_shipped_calibration_and_the_published_figures_are_current(assets_folder):
-    starter = load_faces("starter")
-    faces, readings = read_set(starter, starter.faces, assets_folder)
-    labels = [face.category for face in faces]
-    assert np.median(np.abs([face.ita - one.ita for face, one in zip(faces, readings, strict=True)])) < 0.2
-    refitted, shipped = (
-        [tone.combined.position for tone in calibration.judge(readings)]
-        for calibration in (Calibration.fit(readings, labels, "starter"), shipped_calibration())
-    )
-    assert refitted == pytest.approx(shipped, abs=0.02)
-    # docs/tone.md has the figures. These floors are about two faces below them, and are not the aims.
-    for _, part in tone_study.judged(faces, tone_study.cross_validated(readings, labels)).groupby("gender"):
-        assert ((part.combined - part.label).abs() <= 1).mean() >= 0.90
-        assert (part.combined[part.label == 4] == 4).mean() >= 0.80
+@pytest.mark.parametrize("name", ["london", "starter"])
+def test_the_shipped_angles_are_current(assets, name):
+    faceset = load_faces(name)
+    faces = faceset.faces[::8]
+    measured = tone_study.measure(picture_paths(faceset, faces))
+    assert (measured.ita - [face.ita for face in faces]).abs().median() < 0.2
+
+
+@pytest.mark.parametrize("name", ["male-7", "female-1"])
+def test_a_masked_or_dim_face_is_never_taken_as_it_stands(assets, name):
+    starter, detector = load_faces("starter"), Detector()
+    (path,) = picture_paths(starter, [face for face in starter.faces if face.id == name])
+    image = load_image(path).reduce(2)
+    box = detector.find(image)[0].box
+    assert set(tone_study.read(image, detector).cautions) <= {"little skin is visible"}
+    for fault, spoil in tone_study.FAULTS.items():
+        if not fault.startswith(("+", "-1")):
+            reading = tone_study.read(spoil(image, box), detector)
+            assert reading is None or any("mask" in one or "dim" in one for one in reading.cautions), fault
 
 
 @pytest.mark.parametrize(
@@ -172,7 +171,7 @@ def test_the_shipped_calibration_and_the_published_figures_are_current(assets_fo
     [({"format": 2}, "newer"), ({"rsr_axis": [1]}, "rsr_axis"), ({"rsr_offset": float("nan")}, "finite")],
 )
 def test_a_saved_model_reads_back_and_a_damaged_one_is_refused(change, message):
-    path, model = Path("model.json"), shipped_calibration().relative
+    path, model = Path("model.json"), starter_model()
     model.save(path)
     assert dataclasses.asdict(RelativeModel.load(path)) == dataclasses.asdict(model)
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
