@@ -11,6 +11,27 @@ nox.options.default_venv_backend = "venv"
 nox.options.reuse_venv = "yes"
 
 EVERYTHING = ".[models,browser,generate,cluster,dev]"
+# Between them, these use every dependency.
+QUICK = [
+    "tests/test_tables.py",
+    "tests/test_assets.py",
+    "tests/images",
+    "tests/design/test_settings.py",
+    "tests/cli/test_commands.py",
+    "tests/stats/test_estimate.py",
+    "tests/tone/test_agreement.py",
+    "tests/faces/test_person_mask.py",
+    "tests/locate/test_locate_command.py",
+    "tests/croppers/test_classic.py",
+    "tests/croppers/test_timm.py",
+    "tests/facebuild/test_generation.py",
+    "tests/report/test_composition.py",
+    "tests/annotate/test_web_app.py",
+    "tests/platforms/test_service.py",
+    "tests/platforms/test_browser.py::test_login_saves_a_private_sign_in_and_its_expiry_stops_the_run",
+    "tests/execution/test_cluster.py::test_a_commands_script_travels",
+    "tests/stored/test_release.py",
+]
 
 
 def _lint(session: nox.Session) -> None:
@@ -72,6 +93,18 @@ def tests(session: nox.Session) -> None:
     """The tests. Arguments after -- go to pytest."""
     session.install("-e", EVERYTHING)
     _tests(session)
+
+
+@nox.session
+def lowest(session: nox.Session) -> None:
+    """The quick tests, or those named after --, on the lowest versions that pyproject.toml allows."""
+    project = nox.project.load_toml("pyproject.toml")["project"]
+    extras = (names for extra, names in project["optional-dependencies"].items() if extra != "dev")
+    floors = {name.replace(">=", "==") for names in (project["dependencies"], *extras) for name in names}
+    session.install("uv")  # pip would download release after release to find what suits the floors.
+    session.run_install("uv", "pip", "install", "-e", EVERYTHING, *sorted(floors))
+    _chromium(session)
+    session.run("pytest", *(session.posargs or QUICK))
 
 
 @nox.session

@@ -98,7 +98,7 @@ class RangeSlider {
     band.hidden = sorted.length < 2;
     band.style.left = `${sorted[0] * 100}%`;
     band.style.width = `${(sorted[1] - sorted[0]) * 100}%`;
-    const prompts = [`Mark the ${left} end first`, `Now mark the ${right} end`, "Drag a mark to adjust"];
+    const prompts = [`Mark the ${left} end`, `Now the ${right} end`, "Drag a mark to adjust"];
     this.root.querySelector(".prompt").textContent = prompts[sorted.length];
   }
 }
