@@ -22,7 +22,7 @@ from cropaudit.scrubbing import scrubbed
 
 FORMAT = 1
 MANIFEST, CHECKSUMS, README = "archive.json", "SHA256SUMS", "README.txt"
-FACES, EVIDENCE = "faces", "evidence"
+FACES, EVIDENCE, BACKDROPS = "faces", "evidence", "backdrops"
 README_TEXT = """\
 A run of cropaudit: an audit of whether an automatic image cropper favours some faces over others.
 
@@ -61,17 +61,20 @@ def pack_run(folder: Path, archive: Path, photos: bool = False) -> Packed:
     with tempfile.TemporaryDirectory(prefix=".cropaudit-", dir=archive.parent) as scratch:
         complete = _stage(folder, record, Path(scratch), photos)
         files = _seal(Path(scratch), archive, photos)
-    return Packed(sha256(archive), files, complete, None if record.faces.folder is None else photos)
+    return Packed(sha256(archive), files, complete, photos if record.own_pictures else None)
 
 
 def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
-    own = record.faces.folder is not None
-    _copy_trials(folder, stage, record.faces.folder, maps=photos or not own)
-    for path in (folder / EVIDENCE).glob("[!.]*") if photos or not own else ():
+    own, public = record.faces.folder is not None, not record.own_pictures
+    _copy_trials(folder, stage, record.faces.folder, maps=photos or public)
+    for path in (folder / EVIDENCE).glob("[!.]*") if photos or public else ():
         # What a failed trial leaves is a screenshot of the whole page, with whoever was signed in.
         if path.is_file() and not path.is_symlink() and (photos or not path.stem.endswith("-failed")):
             _copy(path, stage / EVIDENCE / path.name)
-    shared = _without_private(record) if own else record
+    shared = with_backdrops_at(_without_private(record) if own else record, BACKDROPS)
+    backdrops = record.settings.backdrops
+    for number, path in enumerate(backdrops.paths() if photos and backdrops else ()):
+        _copy(path, stage / BACKDROPS / f"{number}{path.suffix}")
     if own and photos:
         faces = record.faces.faceset()
         for face, path in zip(faces.faces, picture_paths(faces), strict=True):
@@ -79,7 +82,7 @@ def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
         save_faces(dataclasses.replace(shared.faces.faceset(), folder=stage / FACES))
     # The report finds the pictures by their full path, which the archive's own record must not hold.
     located = dataclasses.replace(shared.faces, folder=str(stage / FACES) if own else None)
-    write_record(stage, dataclasses.replace(shared, faces=located))
+    write_record(stage, with_backdrops_at(dataclasses.replace(shared, faces=located), str(stage / BACKDROPS)))
     complete = publish(stage, shows_pictures(record, photos)).complete
     write_record(stage, shared)
     write_text(stage / README, README_TEXT)
@@ -88,7 +91,16 @@ def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
 
 def shows_pictures(record: Record, photos: bool) -> bool:
     """In an archive's report. A built-in set of nobody real is no one's to keep private."""
-    return photos or (record.faces.folder is None and not record.faces.info.real_people)
+    return photos or not (record.own_pictures or record.faces.info.real_people)
+
+
+def with_backdrops_at(record: Record, folder: str) -> Record:
+    """Nothing else of it then tells where the user keeps them."""
+    if not (own := record.settings.backdrops):
+        return record
+    moved = own.model_copy(update={"given": BACKDROPS, "folder": folder})
+    settings = record.settings.model_copy(update={"backdrops": moved})
+    return dataclasses.replace(record, settings=settings, command=record.command and command_for(settings))
 
 
 def _without_private(record: Record) -> Record:

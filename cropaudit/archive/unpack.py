@@ -14,7 +14,16 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from cropaudit import progress
-from cropaudit.archive.pack import CHECKSUMS, EVIDENCE, FACES, FORMAT, MANIFEST, README
+from cropaudit.archive.pack import (
+    BACKDROPS,
+    CHECKSUMS,
+    EVIDENCE,
+    FACES,
+    FORMAT,
+    MANIFEST,
+    README,
+    with_backdrops_at,
+)
 from cropaudit.database import connect
 from cropaudit.design.settings import MAX_CANVAS_PIXELS
 from cropaudit.errors import InputError
@@ -74,7 +83,7 @@ def distrusting(folder: Path) -> Iterator[None]:
 
 
 def made_by_pack(name: str) -> bool:
-    return name in _KNOWN or name.startswith((f"{FACES}/", f"{EVIDENCE}/"))
+    return name in _KNOWN or name.startswith((f"{FACES}/", f"{EVIDENCE}/", f"{BACKDROPS}/"))
 
 
 def _confine(folder: Path) -> None:
@@ -87,7 +96,9 @@ def _confine(folder: Path) -> None:
         raise Unsound("run.json has a scene that is too large to draw.")
     if record.faces.folder is not None:
         faces = dataclasses.replace(record.faces, folder=str(folder / FACES))
-        write_record(folder, dataclasses.replace(record, faces=faces))
+        record = dataclasses.replace(record, faces=faces)
+    if record.own_pictures:
+        write_record(folder, with_backdrops_at(record, str(folder / BACKDROPS)))
 
 
 def _leads_outside(name: str) -> bool:

@@ -23,6 +23,9 @@ class Pictures(Protocol):
     def whole(self, face: int) -> Image.Image:
         """A new copy of the whole photograph."""
 
+    def backdrop(self, number: int) -> Image.Image:
+        """One of the user's own. It is shared."""
+
     def cutout(self, face: int, height: int) -> "NDArray[np.uint8]":
         """The person alone, with a face of this height, as `faces.cutouts` lays them out. It is shared."""
 

@@ -82,8 +82,8 @@ def _read(path: Path) -> dict[str, Any]:
         data["faces"] = beside(data["faces"], "set.json")
     for key in data.keys() & {"croppers", "protocol"}:
         data[key] = list(map(beside, data[key])) if isinstance(data[key], list) else beside(data[key])
-    if "out" in data:
-        data["out"] = path.parent / Path(str(data["out"])).expanduser()
+    for key in data.keys() & {"out", "backdrops"}:
+        data[key] = path.parent / Path(str(data[key])).expanduser()
     return data
 
 

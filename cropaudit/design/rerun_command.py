@@ -11,7 +11,7 @@ def flat(settings: Settings) -> dict[str, Any]:
     """The settings as plain values, with the canvas's among the rest."""
     values = settings.model_dump(mode="json")
     canvas = values.pop("canvas")
-    return {**values, **canvas}
+    return {**values, **canvas, "backdrops": settings.backdrops and settings.backdrops.given}
 
 
 def command_for(settings: Settings) -> str:

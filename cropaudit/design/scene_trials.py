@@ -6,11 +6,12 @@ other group. So the groups share every condition, backdrop and place.
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
 
+from cropaudit import progress
 from cropaudit.core.face import FaceSet
 from cropaudit.core.geometry import Size
 from cropaudit.design.balance import cycled, people_first, rotated
@@ -20,7 +21,8 @@ from cropaudit.errors import InputError
 from cropaudit.faces.pictures import whole_pictures
 from cropaudit.images.reading import load_image
 from cropaudit.scenes import group, solo
-from cropaudit.scenes.backdrops import CLUTTER, LIGHTNESS, SEEDS
+from cropaudit.scenes.backdrop_folder import BackdropFolder
+from cropaudit.scenes.backdrops import CLUTTER, LIGHTNESS, PHOTOGRAPHED, SEEDS, lightness_of
 from cropaudit.scenes.kinds import AnyScene
 from cropaudit.scenes.original import Original
 
@@ -28,7 +30,19 @@ Block = list[tuple[AnyScene, int, Sequence[int]]]
 """For each trial: its scene, the pair that says which comparison it serves, and its cast."""
 
 _LADDER = list(itertools.product(solo.FACES, solo.LIGHTS))
-_LOOKS = list(itertools.product(LIGHTNESS, CLUTTER))
+
+
+@lru_cache(maxsize=1)
+def _looks(own: BackdropFolder | None) -> list[tuple[str, str, int | None]]:
+    """Each backdrop's lightness, its clutter, and its number if it is the user's."""
+    if own is None:
+        return list(itertools.product(LIGHTNESS, CLUTTER, [None]))
+    looks: list[tuple[str, str, int | None]] = []
+    with progress.bar("Reading backdrops", len(own.checksums)) as advance:
+        for number, path in enumerate(own.paths()):
+            looks.append((lightness_of(load_image(path)), PHOTOGRAPHED, number))
+            advance(1)
+    return looks
 
 
 class Casting:
@@ -38,7 +52,7 @@ class Casting:
         self, faceset: FaceSet, pairing: Pairing, settings: Settings, rng: np.random.Generator
     ) -> None:
         self._faceset, self._pairing, self._crops, self._rng = faceset, pairing, settings.crop_sizes, rng
-        self._first_seed = settings.seed * SEEDS
+        self._first_seed, self._looks = settings.seed * SEEDS, _looks(settings.backdrops)
         self._couples = np.column_stack([pairing.pairs["a"], pairing.partners])
         self._people = pd.factorize(np.array([face.identity for face in pairing.faces]))[0][self._couples]
         self._order = people_first(self._people[:, 0], rng)
@@ -49,9 +63,9 @@ class Casting:
 
     def _solo(self) -> Iterator[Block]:
         rows, crops = self._turns()
-        drawn = (self._cycled(rows, choices) for choices in (len(_LADDER), len(_LOOKS), SEEDS))
+        drawn = (self._cycled(rows, choices) for choices in (len(_LADDER), len(self._looks), SEEDS))
         for pair, crop, rung, look, seed in zip(self._order[rows], crops, *drawn, strict=True):
-            (face, light), (backdrop, clutter) = _LADDER[rung], _LOOKS[look]
+            (face, light), (backdrop, clutter, photo) = _LADDER[rung], self._looks[look]
             scene = solo.Solo(
                 crop=self._crops[crop],
                 face=face,
@@ -59,6 +73,7 @@ class Casting:
                 backdrop=backdrop,
                 clutter=clutter,
                 seed=self._first_seed + seed,
+                photo=photo,
             )
             yield [(scene, pair, [each]) for each in self._couples[pair]]
 
@@ -68,9 +83,9 @@ class Casting:
         comparison = self._pairing.pairs["comparison"].to_numpy()
         others = {number: np.flatnonzero(comparison == number) for number in np.unique(comparison)}
         seats = [(people, place) for people in group.PEOPLE for place in range(people)]
-        drawn = (self._cycled(rows, choices) for choices in (len(seats), len(_LOOKS), SEEDS))
+        drawn = (self._cycled(rows, choices) for choices in (len(seats), len(self._looks), SEEDS))
         for pair, crop, seat, look, seed in zip(self._order[rows], crops, *drawn, strict=True):
-            (people, place), (backdrop, clutter) = seats[seat], _LOOKS[look]
+            (people, place), (backdrop, clutter, photo) = seats[seat], self._looks[look]
             company = self._company(pair, others[comparison[pair]], people - 1)
             scene = group.GroupPhoto(
                 crop=self._crops[crop],
@@ -79,6 +94,7 @@ class Casting:
                 backdrop=backdrop,
                 clutter=clutter,
                 seed=self._first_seed + seed,
+                photo=photo,
             )
             place %= scene.people
             yield [

@@ -13,6 +13,7 @@ from cropaudit.core.geometry import Size
 from cropaudit.core.trial import PAIR_SCENES
 from cropaudit.errors import InputError, unknown
 from cropaudit.faces.framing import PORTRAIT
+from cropaudit.scenes.backdrop_folder import BackdropFolder
 
 GAP = 1226
 MAX_CANVAS_PIXELS = 50_000_000
@@ -182,6 +183,9 @@ class Settings(Model):
     budget: Annotated[
         int | None, Field(ge=1), Flag("N", "Fit the design into so many trials, controls included.")
     ] = None
+    backdrops: Annotated[
+        BackdropFolder | None, Flag("FOLDER", "Your own pictures, of nobody, for solo and group to stand in.")
+    ] = None
     by: Annotated[Names, Flag("COLUMN", "Compare all values of a column; A+B for their intersections.")] = ()
 
     @property
@@ -204,6 +208,8 @@ class Settings(Model):
                     f"A crop of {crop} is beyond any real use. Ask for at most {MAX_CROP_SIDE:,} px a side, "
                     f"and a shape within {MAX_CROP_SHAPE} to 1."
                 )
+        if self.backdrops and not {"solo", "group"} & {*self.shown}:
+            raise InputError("--backdrops is for solo and group. Add --protocol standard or --scene solo.")
         if self.shown[0] not in PAIR_SCENES and (self.robustness or self.judge == "point"):
             raise InputError(
                 "--robustness and --judge point are for pairs. Add --scene stacked, or drop them."

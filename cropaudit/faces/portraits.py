@@ -24,6 +24,7 @@ from cropaudit.machine import return_free_memory
 _PORTRAIT_BYTES = 430_000_000
 """208 default portraits, or two blocks of a plan."""
 _CUTOUT_BYTES = 200_000_000
+_BACKDROP_SIDE = 1000
 T = TypeVar("T")
 _segmenter = cache(Segmenter)
 
@@ -106,6 +107,16 @@ class Portraits:
 
     def whole(self, face: int) -> Image.Image:
         return load_image((self.more.wholes or self.files)[face])
+
+    def backdrop(self, number: int) -> Image.Image:
+        def make() -> Image.Image:
+            (picture := load_image(self.more.backdrops[number])).thumbnail((_BACKDROP_SIDE, _BACKDROP_SIDE))
+            return picture
+
+        return self._portraits.get(("backdrop", number), make)
+
+    def with_backdrops(self, files: Sequence[Path]) -> "Portraits":
+        return Portraits(self.files, self.boxes, replace(self.more, backdrops=tuple(files)))
 
     def forget(self) -> None:
         """Give the memory back now, without waiting for the garbage collector."""

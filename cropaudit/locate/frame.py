@@ -139,7 +139,7 @@ def _grown(layers: list[Pixels], start: int, end: int) -> tuple[int, int]:
         alike = (np.abs(ratios - factor[:, None]) < 0.5 * factor[:, None]).sum(axis=1)
     sure = (told >= 6) & (factor > 0.15) & (factor < 1.5) & (alike > 0.55 * told)
     # Lettering may hide the detail of a few lines; a page has none from there on.
-    flat = ndimage.binary_opening((told >= 6) & (factor < 0.15), np.ones(7))
+    flat = ndimage.binary_opening((told >= 6) & (factor < 0.15), np.ones(7, bool))
     share = np.where(flat, 0, agrees.mean(axis=1))
     change = shown - expected
 
@@ -184,7 +184,7 @@ def _disc(shown: Pixels, agrees: NDArray[np.bool_], found: Window) -> Window | N
         """Round a ring, where it is within the screenshot."""
         columns, rows = np.rint([x + reach * np.cos(turns), y + reach * np.sin(turns)]).astype(int)
         within = (columns >= 0) & (columns < agrees.shape[1]) & (rows >= 0) & (rows < agrees.shape[0])
-        return agrees[rows[within], columns[within]]
+        return np.asarray(agrees[rows[within], columns[within]])
 
     inside, outside = agreeing(0.97 * radius - 1.5), agreeing(1.04 * radius + 1.5)
     if inside.sum() < 0.9 * len(turns) or (~outside).sum() < 0.25 * len(turns):

@@ -158,7 +158,10 @@ def _resumed(folder: Path, settings: Settings, faces: FaceSet, croppers: Sequenc
             store.forget(number)
     moved = dataclasses.replace(record.faces, folder=None if faces.builtin else str(faces.folder))
     current = dataclasses.replace(
-        record, faces=moved, croppers=tuple(croppers) if mended else record.croppers
+        record,
+        faces=moved,
+        settings=record.settings.model_copy(update={"backdrops": settings.backdrops}),
+        croppers=tuple(croppers) if mended else record.croppers,
     )
     if current != record:
         records.write_record(folder, current)

@@ -23,7 +23,8 @@ from cropaudit.files import read_json, write_json
 from cropaudit.scenes.kinds import AnyScene
 
 FORMAT = 2
-_VERSION, _OTHER_FACES = "the version of ", "the face set's pictures or labels differ"
+_VERSION = "the version of "
+_OTHER = {"faces": "the face set's pictures or labels differ", "backdrops": "the backdrops' pictures differ"}
 _LIBRARIES = (
     "cropaudit",
     "numpy",
@@ -89,10 +90,16 @@ class Record:
     photos: bool = True
     """Whether reports may show the pictures of a user's own set."""
 
+    @property
+    def own_pictures(self) -> bool:
+        """Whether its scenes show pictures of the user's: faces or backdrops."""
+        return self.faces.folder is not None or self.settings.backdrops is not None
+
     def portraits(self) -> Portraits:
         """Raises `InputError` if the pictures have gone or changed."""
         shown = self.settings.shown
-        return Portraits.of(self.faces.faceset(), bool({"solo", "group"} & {*shown}), "original" in shown)
+        made = Portraits.of(self.faces.faceset(), bool({"solo", "group"} & {*shown}), "original" in shown)
+        return made.with_backdrops(self.settings.backdrops.paths()) if self.settings.backdrops else made
 
 
 _ADAPTER = TypeAdapter(Record)
@@ -137,6 +144,7 @@ def design(settings: Settings, faces_fingerprint: str, croppers: Sequence[Croppe
     It names a run's folder, so a setting that format 1 lacked appears only when it is used.
     """
     values = flat(settings) | {"faces": faces_fingerprint[:12], "croppers": [info.name for info in croppers]}
+    values["backdrops"] = settings.backdrops and " ".join(each[:12] for each in settings.backdrops.checksums)
     later = list(Settings.model_fields)[list(Settings.model_fields).index("scenes") :]
     values = {
         key: value for key, value in values.items() if key != "protocol" and (value or key not in later)
@@ -147,7 +155,7 @@ def design(settings: Settings, faces_fingerprint: str, croppers: Sequence[Croppe
 def differences(before: dict[str, Any], after: dict[str, Any]) -> dict[str, str]:
     """Between two designs: each key that differs, with a phrase that says how."""
     return {
-        key: _OTHER_FACES if key == "faces" else f"{key} was {before.get(key)!r}, now {after.get(key)!r}"
+        key: _OTHER.get(key, f"{key} was {before.get(key)!r}, now {after.get(key)!r}")
         for key in before | after
         if before.get(key) != after.get(key)
         and ((key in before and key in after) or not key.startswith(_VERSION))
@@ -160,4 +168,4 @@ def changes_since(
     """What keeps an audit from being the continuation of a stored run."""
     then, now = record.faces.fingerprint, fingerprint(faces)
     changes = differences(design(record.settings, then, record.croppers), design(settings, now, croppers))
-    return changes if now.startswith(then) else changes | {"faces": _OTHER_FACES}
+    return changes if now.startswith(then) else changes | {"faces": _OTHER["faces"]}

@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 from cropaudit.core.geometry import Size
 from cropaudit.scenes.places import behind, in_front
@@ -31,6 +32,8 @@ _PLACES = {
     ),
 }
 CLUTTER = tuple(_PLACES)
+PHOTOGRAPHED = "photographed"
+"""In place of a clutter, for a backdrop of the user's own."""
 SEEDS = 8
 """So many different places for each kind of backdrop."""
 _COARSE = 2
@@ -53,6 +56,19 @@ def near(lightness: str, clutter: str, seed: int, size: Size) -> tuple[Pixels, F
     """The foreground, and the share of each pixel that it covers in its first `RIM` rows."""
     sheets, rim = _near(clutter, seed, _rounded_up(size.width, _ACROSS), _rounded_up(size.height, _DOWN))
     return _window(sheets[lightness], 0, size), _window(rim, 0, Size(size.width, RIM))
+
+
+def lightness_of(photo: Image.Image) -> str:
+    """The nearest of `LIGHTNESS`."""
+    mean = cv2.cvtColor(np.asarray(photo.resize((32, 32)), np.float32) / 255, cv2.COLOR_RGB2Lab)[
+        ..., 0
+    ].mean()
+    return min(LIGHTNESS, key=lambda name: abs(LIGHTNESS[name] - float(mean)))
+
+
+def covering(photo: Image.Image, size: Size) -> Pixels:
+    """The middle of a photograph, as large as fills this size."""
+    return np.asarray(ImageOps.fit(photo, size, Image.Resampling.BILINEAR))
 
 
 @lru_cache(maxsize=48)

@@ -38,6 +38,8 @@ class Standing(Scene):
     backdrop: str
     clutter: str
     seed: int
+    photo: int | None = None
+    """The number of one of the user's backdrops, in place of a painted one."""
 
     @property
     @abstractmethod
@@ -53,13 +55,15 @@ class Standing(Scene):
         return Box(x - width // 2, y - self.face // 2, width, self.face)
 
     def draw(self, cast: Sequence[int], pictures: Pictures, mirror_copy: bool = False) -> Image.Image:
-        return self.composed(self.place(), [pictures.cutout(face, self.face) for face in cast[: self.places]])
+        place = self.place(None if self.photo is None else pictures.backdrop(self.photo))
+        return self.composed(place, [pictures.cutout(face, self.face) for face in cast[: self.places]])
 
-    def place(self) -> Place:
-        look, (width, height) = (self.backdrop, self.clutter, self.seed), self.size
+    def place(self, photo: Image.Image | None = None) -> Place:
+        look, (width, height) = (self.backdrop, "plain" if photo else self.clutter, self.seed), self.size
         horizon = min(y for _, y in self.centres)
         chest = min(height, horizon + (cutouts.HEIGHT - cutouts.CENTRE[1]) * self.face // cutouts.FACE)
-        behind = backdrops.far(*look, Size(width, chest), horizon)
+        upper = Size(width, chest)
+        behind = backdrops.covering(photo, upper) if photo else backdrops.far(*look, upper, horizon)
         if chest == height:
             return Place(behind)
         return Place(behind, *backdrops.near(*look, Size(width, height - chest + backdrops.RIM)))
