@@ -36,7 +36,10 @@ class Likeness:
         light = np.interp(
             rows, np.linspace(frame.shown.top, frame.shown.bottom, len(frame.light)), frame.light
         )
-        pair = preview.sample(piece, size), canvas.sample(place, size) * np.float32(light)[:, None, None]
+        pair = (
+            preview.sample(piece, size),
+            canvas.sample(place, size) * light.astype(np.float32)[:, None, None],
+        )
         shown, expected = (cv2.GaussianBlur(pixels, (5, 5), 0.9) for pixels in pair)
         return cls(shown, expected, frame)
 
@@ -88,6 +91,13 @@ class Likeness:
         """Whatever their colours."""
         shown, expected = _detail(self.shown), _detail(self.expected)
         return bool((shown * expected).sum() > 0.6 * np.linalg.norm(shown) * np.linalg.norm(expected) + 1)
+
+    def as_detailed(self) -> bool:
+        """Whether something is there, and not a bare page or a blur."""
+        return bool(np.abs(_detail(self.shown)).mean() > 0.3 * np.abs(_detail(self.expected)).mean())
+
+    def partly_agrees(self) -> bool:
+        return bool((distance(self.shown, self.expected) < _TONE_LEVELS / 2).mean() > 0.4)
 
     def play(self) -> float:
         """How far the place could slide or grow unnoticed, as a share of its width. Plain cloth has much."""

@@ -130,7 +130,11 @@ def _face_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -
     if not skin.area or not keeps(visible.box(), face):
         return True
     like = Likeness.of(canvas, preview, skin.carried(seen.place, seen.shown), skin, seen.frame)
-    return like.same_tone() if kept else not like.same_shapes()
+    if kept:
+        return like.same_tone()
+    around = Window(*face.corners).inset(-face.width / 2, -face.height / 2).within(visible)
+    setting = Likeness.of(canvas, preview, around.carried(seen.place, seen.shown), around, seen.frame)
+    return not like.same_shapes() and not (like.as_detailed() and setting.partly_agrees())
 
 
 def _agreed(places: Sequence[Window], faces: Sequence[Box], exact: bool, doubt: str) -> Match:

@@ -8,10 +8,13 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from PIL import Image
 
 import cropaudit
 from cropaudit.core.geometry import Box
@@ -188,6 +191,36 @@ def test_pictures_travel_and_are_deleted_afterwards(cluster, tmp_path, monkeypat
     assert answers(cropaudit.audit(guarded, **design, scheduler=cluster.address)) == answers(local)
     assert copies
     until(lambda: not any(copy.parent.exists() for copy in copies))
+
+
+def test_scenes_are_drawn_alike_from_the_files_that_travel(cluster, assets, tmp_path):
+    """Cut-outs need the segmenter, and a backdrop and a whole photograph are further files."""
+    faces = planted.draw_set(tmp_path / "faces", each=3, genders=["female"]).folder
+    Path("walls").mkdir()
+    Image.effect_noise((80, 60), 40).save("walls/wall.png")
+    design = {"faces": faces, "canvas": planted.SMALL, "comparisons": ["1-4"], "backdrops": "walls"}
+    design |= {"protocol": "standard", "scenes": ["stacked", "solo", "group", "original"], "budget": 30}
+    absent = (str(tmp_path), str(assets))
+
+    def hashed(image, size):
+        """Any other pixel gives another box. On a worker, the coordinator's files cannot be opened."""
+
+        def refuse(event, arguments):
+            if event == "open" and str(arguments[0]).startswith(absent):
+                raise FileNotFoundError(arguments[0])
+
+        if Path(".cropaudit").is_dir():
+            sys.addaudithook(refuse)
+        return zlib.crc32(image.tobytes()) % 40, 0, 20, 20
+
+    cropaudit.audit(hashed, **design, out="here")
+    result = cropaudit.audit(hashed, **design, scheduler=cluster.address, workers=1, out="there")
+    ours, theirs = (pd.read_csv(f"{run}/scenes.csv").drop(columns="time") for run in ("here", "there"))
+    assert (result.summary["results"][0]["failed"], set(theirs["scene"])) == (
+        0,
+        {"solo", "group", "original"},
+    )
+    assert theirs.equals(ours)
 
 
 def test_weights_travel_and_one_pass_works(cluster, assets, drawn):
