@@ -17,6 +17,13 @@ GENDER_WORDS = {
     **dict.fromkeys(("m", "male", "man", "men"), "male"),
 }
 
+MEASURED_TONE = {
+    *("ita", "lightness", "hue", "matte", "rsr", "sreds", "tone", "ita_fitzpatrick"),
+    *(f"measured_{scale}" for scale in ("category", "fitzpatrick", "monk")),
+    *(f"{measure}_category" for measure in ("ita", "lightness", "matte", "rsr", "sreds")),
+}
+"""The columns that say how skin appears in a picture, whatever a face's label."""
+
 AGE_BAND = "age_band"
 """The column for an age that was given as a band, such as 20-29."""
 
@@ -82,6 +89,11 @@ class SetInfo:
     @property
     def real_people(self) -> bool:
         return self.kind == "photographs"
+
+    @property
+    def tones_on_purpose(self) -> bool:
+        """Whether one person may rightly be in several categories."""
+        return self.twins or self.kind == "rendered"
 
 
 @dataclass(frozen=True)

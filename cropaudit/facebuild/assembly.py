@@ -81,10 +81,10 @@ def assemble(
     built = FaceSet(
         info, tuple(_face(entry, ids[entry.key], identities[entry.key]) for entry in entries), journal.folder
     )
-    # Twins and renderings show one person in several tones on purpose.
     edited = edits.onto(built)
-    apart = edited.info.twins or edited.info.kind == "rendered"
-    people = {face.file: face.file if apart else face.identity for face in edited.faces}
+    people = {
+        face.file: face.file if edited.info.tones_on_purpose else face.identity for face in edited.faces
+    }
     built = replace(built, faces=tones.with_tones(built.faces, readings, relative, people, edits.faces))
     if older := sum(bool(tones.stored_category(readings[file], edits.faces.get(file))) for file in readings):
         said = f"Another version of cropaudit measured the tone of {count(older, 'face')}, by a fitted model"

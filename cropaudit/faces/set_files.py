@@ -68,8 +68,8 @@ def _faces(table: Table) -> tuple[Face, ...]:
     columns: dict[str, Iterable[Any]] = {
         "id": ids,
         "file": table.text("file", required=True),
-        "identity": one_spelling(table.text("identity").mask(table.text("identity") == "", ids)),
-        "gender": table.text("gender").map(gender_name),
+        "identity": one_spelling(table.words("identity").mask(table.text("identity") == "", ids)),
+        "gender": table.words("gender").map(gender_name),
         "group": table.words("group"),
         "category": table.choices("category", _CATEGORY),
         "neighbour": table.choices("neighbour", _CATEGORY),

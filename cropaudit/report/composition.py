@@ -14,11 +14,10 @@ from cropaudit.errors import InputError
 from cropaudit.facebuild.rejections import EXAMINED, MISSES, Rejection
 from cropaudit.faces.label_sources import GIVEN
 from cropaudit.phrases import count, gender_noun, p_value, percent
+from cropaudit.report import disagreements
 
 _UNLABELLED = "unlabelled"
 _GAP_ALPHA = 0.05
-_FAR_BY_CHANCE = 0.25
-"""The measurement is this far from about 6% of starter's labels, so only many more are worth a warning."""
 
 
 @dataclass(frozen=True)
@@ -196,19 +195,7 @@ def _face_warnings(faceset: FaceSet) -> list[str]:
             f"Without a category, and so in no comparison of tones: {count(untoned, 'face')}. "
             "The notes in faces.csv say why."
         )
-    given = [face for face in faces if face.label_source.startswith(GIVEN) and face.category]
-    far = [
-        face.id
-        for face in given
-        if (found := face.extra.get("measured_category", "")).isdecimal()
-        and abs(int(found) - (face.category or 0)) > 1
-    ]
-    if len(far) > max(_FAR_BY_CHANCE * len(given), 2):
-        warnings.append(
-            f"For {len(far):,} of {count(len(given), 'given label')}, the measured category is two or more "
-            "away. The labels stand, but check that their column is named for the right scale."
-        )
-    return warnings
+    return [*warnings, *disagreements.warnings(faceset)]
 
 
 def designs(faceset: FaceSet) -> list[Design]:

@@ -1,7 +1,6 @@
 """A face set's data sheet: one self-contained page to publish beside an audit."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,16 +14,16 @@ from cropaudit.core.geometry import Size
 from cropaudit.errors import InputError
 from cropaudit.facebuild.rejections import Rejection
 from cropaudit.faces.framing import frame
-from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.files import write_text
 from cropaudit.images.reading import load_image
+from cropaudit.report import disagreements
 from cropaudit.report.composition import Composition, Design
 from cropaudit.report.rendering import GREY, INK, figure, figure_uri, picture_uri, render
 from cropaudit.tone.scales import CATEGORY_TYPES
 
 MOST_PICTURES = 120
-"""In a category. A larger one is sampled evenly from light to dark."""
+"""In a category. A larger one is sampled evenly from light to dark, plus those far from their label."""
 _MOST_REJECTIONS = 200
 _THUMBNAIL = Size(112, 170)
 _COLOURS = dict(
@@ -65,7 +64,9 @@ def write_datasheet(
         no_pictures=no_pictures,
         plots=_plots(toned) if toned else [],
         medians=_medians(faceset.faces),
-        agreement=_given_against_measured(faceset.faces),
+        agreement=disagreements.against_labels(faceset.faces),
+        far=disagreements.far_from_label(faceset.faces),
+        stated=disagreements.against_stated(faceset.faces),
         rejections=rejections[:_MOST_REJECTIONS],
         more_rejections=max(len(rejections) - _MOST_REJECTIONS, 0),
         # A file's name is often a person's.
@@ -87,7 +88,9 @@ def _contact_sheets(faceset: FaceSet) -> list[_Sheet]:
     for category, held in groups.items():
         ordered = sorted(held, key=lambda face: -(face.lightness or 0))
         places = np.linspace(0, len(held) - 1, min(len(held), MOST_PICTURES)).round().astype(int)
-        chosen[category] = [ordered[place] for place in places]
+        far = disagreements.far_from_label(ordered)
+        must = [place for place, face in enumerate(ordered) if face.id in far][:MOST_PICTURES]
+        chosen[category] = [ordered[place] for place in sorted({*places, *must})]
     faces = [face for shown in chosen.values() for face in shown]
     uris = {}
     paths = picture_paths(faceset, faces)
@@ -144,14 +147,3 @@ def _medians(faces: Sequence[Face]) -> dict[int | None, list[str]]:
     return {
         category: [median(held, name) for name in names] for category, held in _by_category(faces).items()
     }
-
-
-def _given_against_measured(faces: Sequence[Face]) -> dict[int, list[int]]:
-    pairs = Counter(
-        (face.category, found)
-        for face in faces
-        if face.category and face.label_source != MEASURED and (found := face.extra.get("measured_category"))
-    )
-    return (
-        {label: [pairs[label, str(found)] for found in CATEGORIES] for label in CATEGORIES} if pairs else {}
-    )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cropaudit.core.face import MEASURED_TONE
 from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import face_table
@@ -31,6 +32,7 @@ class StoredRun:
         record, settings = self.record, self.record.settings
         boxes = [face.box for face in record.faces.faces]
         measured = any(face.label_source.startswith(MEASURED) for face in record.faces.faces)
+        measured |= any(MEASURED_TONE & {*each.a.columns, *each.b.columns} for each in record.contrasts)
         with open_store(self.folder) as store:
             pairs = store.pairs()
             return [

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from cropaudit.core.face import MEASURED_TONE
 from cropaudit.core.fate import Outcome
 from cropaudit.core.trial import AS_AUDITED, PAIR_SCENES, Kind
 from cropaudit.stats import controls, response, sensitivity
@@ -70,7 +71,7 @@ def figures_for(study: Study) -> Finding:
         measures=measured,
         pair_verdict=tests.verdict,
         own_twins=own_twins,
-        apparent_tone=study.tone_from_pictures and "category" in study.compared,
+        apparent_tone=study.tone_from_pictures and bool({"category", *MEASURED_TONE} & study.compared),
         body_crops=body_crops(study),
         untested=tuple(_untested(study, own_twins)),
     )

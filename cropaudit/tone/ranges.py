@@ -31,7 +31,7 @@ def read_entered(path: Path) -> pd.DataFrame:
     image_types = {name: name for name in IMAGE_TYPES}
     entered = pd.DataFrame(
         {
-            "annotator": table.text("annotator", required=True),
+            "annotator": table.words("annotator", required=True),
             "image": table.text("image", required=True),
             "image_type": table.choices("image_type", image_types) if "image_type" in table else "face",
             "scale": table.choices("scale", {name: name for name in SCALES}),

@@ -125,6 +125,15 @@ def test_a_changed_age_or_column_refuses_to_resume(people, cli):
         assert "pictures or labels differ" in cli(*command).err
 
 
+def test_a_group_made_from_a_measurement_is_only_how_faces_appear(people):
+    info = dataclasses.replace(people.info, kind="photographs")
+    faces = tuple(dataclasses.replace(face, ita=70.0 - 15 * face.category) for face in people.faces)
+    save_faces(dataclasses.replace(people, info=info, faces=faces))
+    design = {"comparisons": ["ita>41 vs ita<19"], "canvas": planted.SMALL, "controls": 4}
+    (found,) = cropaudit.audit(planted.lighter, faces=people.folder, **design).summary["results"]
+    assert "faces that appear lighter" in found["finding"].partition(":")[0]
+
+
 @pytest.mark.parametrize("cropper", [planted.lighter, planted.coin])
 @pytest.mark.parametrize(
     ("source", "controlled", "said"),

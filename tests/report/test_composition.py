@@ -1,6 +1,7 @@
 import dataclasses
 import io
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -49,6 +50,27 @@ def test_measured_categories_say_nothing_about_misses():
     makeup = describe(invented(2, "measured"), [Rejection("a.jpg", "no face", "")])
     assert not any("category" in miss.by for miss in makeup.misses)
     assert "cannot be told" in makeup.warnings[0]
+
+
+def test_the_data_sheet_shows_where_labels_and_measurements_part_ways(cli):
+    measured = invented(4, "measured")
+    faces = [
+        dataclasses.replace(
+            face,
+            ita={1: 50, 2: 35, 3: 25, 4: 0}[face.category],
+            extra={"race": "Black" if face.id.startswith("4f") else "White"},
+        )
+        for face in measured.faces
+    ]
+    faces[0] = dataclasses.replace(faces[0], category=3, label_source="given: category", identity="1male0")
+    save_faces(dataclasses.replace(measured, faces=tuple(faces)))
+    stated, split = json.loads(cli("faces", "show", "mine", "--json").out)["warnings"]
+    assert all(words in stated for words in ("“White”", "4 of the 8 people", "--by race", "protocol why"))
+    assert "1 person" in split
+    cli("faces", "show", "mine", "--no-photos")
+    page = Path("mine/datasheet.html").read_text()
+    assert (page.count('number far">1<'), page.count("number far")) == (1, 1)
+    assert re.findall(r"\d+", page.partition(">Black<")[2].partition("</tr>")[0]) == ["0", "0", "0", "4"]
 
 
 def test_designs_follow_the_planner():
