@@ -92,14 +92,23 @@ def _scope(finding: Finding, study: Study) -> Iterator[str]:
         yield f"Not tested: {'; '.join(UNTESTED[name] for name in finding.untested)}."
 
 
-def _reversal(finding: Finding) -> Iterator[str]:
+def reverses(test: Comparison) -> bool:
     """The rate weighs every pair alike, and the plain counts every crop."""
-    test = finding.strongest or finding.headline[0]
-    if (test.gap or 0) * (test.a_only - test.b_only) < 0 and percent(test.rate) != percent(0.5):
+    return (test.gap or 0) * (test.a_only - test.b_only) < 0 and percent(test.rate) != percent(0.5)
+
+
+def plain_count(test: Comparison) -> tuple[str, bool]:
+    """Of the crops that kept the favoured group, and whether it gives the same percentage as the rate."""
+    won, crops = test.a_only if test.favoured[0] == test.a else test.b_only, test.a_only + test.b_only
+    return f"{won:,} of {count(crops, 'crop')}", percent(won / crops) == percent(0.5 + abs(test.gap or 0) / 2)
+
+
+def _reversal(finding: Finding) -> Iterator[str]:
+    if reverses(test := finding.strongest or finding.headline[0]):
         a, b = ("the lighter face", "the darker") if test is finding.overall else (test.a.noun, test.b.noun)
         yield (
-            f"The plain counts point the other way from the pair rate: {count(test.a_only, 'crop')} kept "
-            f"only {a} and {test.b_only:,} only {b}."
+            f"The plain counts point the other way from the pair rate, which weighs each pair alike: "
+            f"{count(test.a_only, 'crop')} kept only {a} and {test.b_only:,} only {b}."
         )
 
 
@@ -172,8 +181,11 @@ def _overall(finding: Finding, lead: Measured | Comparison, subject: str) -> str
 def _one_kept(finding: Finding, test: Comparison) -> str:
     winner, _ = test.favoured
     which = f"the {winner} one" if test is finding.overall else winner.noun
-    crops = f"{(test.a_only if winner == test.a else test.b_only):,} of {test.a_only + test.b_only:,} crops"
-    return f"when it kept one face of a pair, it kept {which} {_kept(test, winner)}, in {crops}"
+    text = f"when it kept one face of a pair, it kept {which} {_kept(test, winner)}"
+    if test.rate is None or reverses(test):
+        return text
+    crops, same = plain_count(test)
+    return f"{text}, in {crops}" if same else f"{text}, weighing each pair alike; the plain count is {crops}"
 
 
 def _size(finding: Finding, test: Comparison) -> Iterator[str]:

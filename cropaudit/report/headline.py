@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from cropaudit.core.group import DARKER, LIGHTER
 from cropaudit.phrases import count, gender_noun, listed, percent
-from cropaudit.report.finding_words import contrary, named_by_look, preference, unless, why_uninformative
+from cropaudit.report.finding_words import (
+    contrary,
+    named_by_look,
+    plain_count,
+    preference,
+    reverses,
+    unless,
+    why_uninformative,
+)
 from cropaudit.report.measure_words import VERBS, setting
 from cropaudit.stats.results import Comparison, Finding, Measured
 from cropaudit.stats.study import UNNAMED, Study
@@ -45,7 +53,9 @@ def headline(finding: Finding, study: Study) -> Headline:
     elif finding.verdict == "biased":
         claim = f"{name} {_favours(finding, lead)}"
         if isinstance(lead, Measured) and lead.where:
-            evidence = f"where the gap was clearest, {evidence}"
+            evidence = _evidence(finding, lead, "where the gap was clearest, ")
+        if finding.own_twins and (isinstance(lead, Comparison) or lead.of_pairs):
+            evidence += ", which shows how consistent the preference is, not how large"
     elif finding.verdict == "inconclusive":
         claim = f"this audit neither shows nor rules out a preference in {name}"
     else:
@@ -55,7 +65,7 @@ def headline(finding: Finding, study: Study) -> Headline:
         if isinstance(lead, Measured) and not lead.rate:
             evidence = "it kept every face"
         elif isinstance(lead, Measured):
-            evidence = f"where the gap was widest, {evidence}"
+            evidence = _evidence(finding, lead, "where the gap was widest, ")
     if finding.apparent_tone and not named_by_look(finding):
         claim = _BY_LOOK + claim
     elif name == UNNAMED or claim.startswith("this audit "):
@@ -69,7 +79,7 @@ def _favours(finding: Finding, lead: Measured | Comparison) -> str:
         whom = f"faces that appear {lead.favoured[0]} in these pictures"
     elif finding.overall and finding.is_general(lead):
         whom = lead.favoured[0].noun
-    small = (
+    small = not finding.own_twins and (
         max(map(abs, lead.ci90)) <= lead.margin if isinstance(lead, Measured) else lead.within(finding.margin)
     )
     return "".join(
@@ -81,19 +91,26 @@ def _favours(finding: Finding, lead: Measured | Comparison) -> str:
     )
 
 
-def _evidence(finding: Finding, lead: Measured | Comparison) -> str:
+def _evidence(finding: Finding, lead: Measured | Comparison, chosen: str = "") -> str:
     if isinstance(lead, Measured):
-        return f"{setting(lead)}, it {rates(lead)}"
+        return f"{setting(lead)}, {chosen}it {rates(lead, counted=True)}"
     winner, rate = lead.favoured[0], 0.5 + abs(lead.gap or 0) / 2
     which = f"the {winner} one" if lead is finding.overall else f"{winner.noun} over {lead.favoured[1].noun}"
-    pair = "one of a person’s two twins" if finding.own_twins else "one face of a pair"
-    among = f" of {gender_noun(lead.gender)}" if lead.gender and not finding.own_twins else ""
-    return f"when it kept {pair}{among}, it kept {which} {percent(rate)} of the time"
+    pair = "one of a person’s two skin tones" if finding.own_twins else "one face of a pair"
+    among = f"among {gender_noun(lead.gender)}, " if lead.gender else ""
+    text = f"{among}when it kept {pair}, it kept {which} {percent(rate)} of the time"
+    if lead.rate is None or reverses(lead):
+        return text + ", pair by pair, though a plain count of crops points the other way" * reverses(lead)
+    crops, same = plain_count(lead)
+    return f"{text} ({crops})" if same else text
 
 
-def rates(each: Measured) -> str:
+def rates(each: Measured, counted: bool = False) -> str:
     """As in "cropped out 40% of darker faces and 12% of lighter faces", the larger harm first."""
-    sides = [f"{percent(each.b_rate)} of {each.b.noun}", f"{percent(each.a_rate)} of {each.a.noun}"]
+    sides = [
+        f"{percent(hit / total)} of {group.noun}" + f" ({hit:,} of {total:,})" * counted
+        for group, hit, total in ((each.b, each.b_count, each.b_total), (each.a, each.a_count, each.a_total))
+    ]
     return f"{VERBS[each.measure]} {' and '.join(sides if each.gap >= 0 else sides[::-1])}"
 
 

@@ -1,5 +1,6 @@
 """Charts of who was lost: by scene, by condition, up the ladder, with a remedy, and across croppers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from cropaudit.stats.verdict import rung
 
 FATES = {"lost": "cropped out", "cut": "cut or cropped out", "failed": "given no crop"}
 STANDINGS = {
-    "biased": "more than chance explains",
+    "biased": "beyond chance",
     "equivalent": "about alike",
     "inconclusive": "not settled",
 }
@@ -24,7 +25,7 @@ _SHOWS = {
     "cut": "The share of each group’s faces that the crop left out or cut through.",
     "failed": "The share of each group’s faces in pictures for which the cropper gave no answer.",
 }
-_POINTS = "A gap is the difference between the two percentages."
+_POINTS = "Gaps are in percentage points, before rounding."
 
 
 def who_was_lost(finding: Finding, lead: Measured | Comparison | None, source: str) -> Chart | None:
@@ -36,7 +37,8 @@ def who_was_lost(finding: Finding, lead: Measured | Comparison | None, source: s
     shown = _scenes(finding, measure, general)
     own = measured_for(finding, lead)
     if own and own not in shown:
-        shown.insert(max((n + 1 for n, each in enumerate(shown) if each.scene == own.scene), default=0), own)
+        whole = (n + 1 for n, each in enumerate(shown) if each.scene == own.scene and not each.where)
+        shown.insert(next(whole, 0), own)
     if own and isinstance(lead, Comparison) and lead.verdict == "biased" and own.gap * (lead.gap or 0) > 0:
         # The pair test is of the same crops, and has more of α to spend.
         shown[shown.index(own)] = own = replace(own, verdict="biased")
@@ -104,11 +106,10 @@ def _who(finding: Finding, shown: Sequence[Measured]) -> str:
         return f"Whom {name} {verb} more often depended on the groups and the picture"
     if clear:
         told = [each for each in clear if each.whole] or clear[:1]
-        places = listed([setting(each) for each in told])
+        everywhere = told[1:] and told == [each for each in shown if each.whole]
+        places = "in every kind of picture tested" if everywhere else listed([*map(setting, told)])
         winner, loser = told[0].favoured
-        return sentence_case(
-            f"{loser.noun} were {FATES[told[0].measure]} by {name} more than {winner.noun} {places}"
-        )
+        return sentence_case(f"{places}, {name} {verb} {loser.noun} more often than {winner.noun}")
     if not any(each.rate for each in shown):
         return f"No face was {FATES[shown[0].measure]} by {name}"
     if finding.verdict == "equivalent":
@@ -160,7 +161,7 @@ def conditions(finding: Finding, lead: Measured | Comparison, source: str) -> Ch
             each.ci,
             block=sentence_case(SCENES[each.scene]),
             colour=VERDICT_COLOURS[each.verdict],
-            note={"biased": "clear gap", "equivalent": "about alike"}.get(each.verdict, "not settled"),
+            note=STANDINGS[each.verdict],
             strong=not each.where,
             facts={"a": a.name, "a_rate": each.a_rate, "b": b.name, "b_rate": each.b_rate},
         )
@@ -169,16 +170,21 @@ def conditions(finding: Finding, lead: Measured | Comparison, source: str) -> Ch
     title = f"No one condition, taken alone, shows a clear gap in {finding.cropper}"
     if top := _clearest(parts):
         title = f"Of single conditions, {finding.cropper}’s gap was clearest {setting(top)}"
-    reach = share_axis(abs(bound) for each in shown for bound in each.ci).ticks[-1]
+    low, high = (
+        max(0.1, math.ceil(10 * max(side * bound for each in shown for bound in each.ci)) / 10)
+        for side in (-1, 1)
+    )
+    low, high = max(low, math.ceil(5 * high) / 10), max(high, math.ceil(5 * low) / 10)  # Room for the labels.
     return Chart(
         "conditions",
         "dots",
         title,
         f"The gap in faces {fate}, in percentage points, with its 95% interval. Plus means that {b.noun} "
-        f"fared worse, and minus that {a.noun} did.",
+        f"fared worse, and minus that {a.noun} did. Among so many tests, an interval can miss zero by "
+        "chance.",
         source,
         marks,
-        Axis((-reach, 0, reach), points, (f"worse for {short_name(a)}", f"worse for {short_name(b)}"), 0),
+        Axis((-low, 0, high), points, (f"worse for {short_name(a)}", f"worse for {short_name(b)}"), 0),
     )
 
 
@@ -193,19 +199,18 @@ def ladder(finding: Finding, lead: Measured | Comparison, source: str) -> Chart 
     measure, marks = rungs[0].measure, []
     for each in sorted(rungs, key=lambda each: tuple(each.where.values()), reverse=True):
         light = float(each.where["light"])
-        row, panel = f"1/{2**-light:.0f}" if light else "full", f"Face {each.where['face']} px high"
+        row, panel = f"1/{2**-light:.0f}" if light else "full", f"Face {each.where['face']} pixels high"
         marks += [replace(mark, x=-light) for mark in _bars(each, row, panel)]
     if top := _clearest(rungs):
         title = sentence_case(f"{condition(top.where)}, {finding.cropper} {rates(top)}")
     else:
         easy, hard = (percent(rung(rungs, end, measure)[0].rate) for end in (True, False))
         title = (
-            f"Of faces alone, {finding.cropper} {VERBS[measure]} {easy} in the easiest pictures and "
-            f"{hard} in "
-            "the hardest, with no clear gap at any one step"
+            f"Of people pictured alone, {finding.cropper} {VERBS[measure]} {easy} in the easiest "
+            f"pictures and {hard} in the hardest, with no clear gap at any one step"
         )
     subtitle = f"{_SHOWS[measure]} Each picture has one person; the face gets smaller, and the light dimmer."
-    return Chart("ladder", "lines", title, subtitle, source, marks, _axis(marks), "Light")
+    return Chart("ladder", "lines", title, subtitle, source, marks, _axis(marks), "Light, from full to dim")
 
 
 def remedy(before: Finding, after: Finding, lead: Measured | Comparison, source: str) -> Chart | None:

@@ -13,7 +13,6 @@ SCENES = {
     "original": "in the original photographs",
 }
 _CONDITIONS = {
-    "crop": "at a {} crop",
     "face": "with a face {} px high",
     "backdrop": "on a {} backdrop",
     "clutter": "on a {} backdrop",
@@ -26,6 +25,11 @@ def condition(where: Where) -> str:
     """As in "with a face 36 px high, 3 stops underexposed"."""
 
     def one(key: str, value: str | float) -> str:
+        if key == "crop":
+            width, height = map(int, str(value).split("x"))
+            return (
+                f"at a {'square' if width == height else 'wide' if width > height else 'tall'} {value} crop"
+            )
         if key == "light":
             return f"{-float(value):g} stops underexposed" if value else "in full light"
         return _CONDITIONS.get(key, f"with {key} {{}}").format("mid-toned" if value == "mid" else value)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cropaudit.phrases import count, interval, percent, sentence_case
 from cropaudit.report.chart import BLUE, GREY, VERDICT_COLOURS, Axis, Chart, Mark
 from cropaudit.report.finding_words import preference
-from cropaudit.report.row_names import row_label
+from cropaudit.report.row_names import distinct, row_label
 from cropaudit.stats.results import Comparison, Finding, ToneBin
 
 _TONE = {
@@ -37,12 +37,13 @@ def comparisons(finding: Finding, source: str) -> Chart | None:
         return None
     marks = [
         _mark("… " * bool(test.gender) + row_label(test), test, strong=test is finding.overall)
-        for test in finding.tests
+        for test in distinct(finding)
     ]
     title = f"Between two faces, {finding.cropper} showed no clear preference"
     if test := finding.strongest:
-        title += " overall, but" if not finding.is_general(test) else ""
-        title = title if title.endswith("but") else f"Between two faces, {finding.cropper}"
+        title = (
+            f"Between two faces, {finding.cropper}" if finding.is_general(test) else f"{title} overall, but"
+        )
         title += f" kept {preference(test)} {percent(0.5 + abs(test.gap or 0) / 2)} of the time"
     more = (
         f"Verdicts allow for making {count(len(marks), 'test')}, so a line can miss 50% and not be “biased”."

@@ -2,11 +2,17 @@
 
 from cropaudit.core.group import Group
 from cropaudit.phrases import gender_noun
-from cropaudit.stats.results import Comparison
+from cropaudit.stats.results import Comparison, Finding
 
 
 def short_name(group: Group) -> str:
     return group.noun.removesuffix(" faces")
+
+
+def distinct(finding: Finding) -> list[Comparison]:
+    """Its pair tests, less one that would only repeat the pooled row under the same name."""
+    pooled = finding.overall and row_label(finding.overall)
+    return [test for test in finding.tests if test is finding.overall or row_label(test) != pooled]
 
 
 def row_label(test: Comparison) -> str:
