@@ -74,6 +74,11 @@ def export_pairs(
 
 
 def _by_hand(settings: Settings) -> Settings:
+    if settings.edits:
+        raise InputError(
+            "The protocol why cannot be posted by hand: its pictures differ too little to be told apart, and "
+            "edited people would be posted with no caption. Use `cropaudit run`, or another protocol."
+        )
     if settings.robustness:
         raise InputError(
             "Robustness variations ask for crops of other shapes, which a person posting cannot. "

@@ -44,6 +44,13 @@ class Box(NamedTuple):
         """Left, top, right and bottom, as Pillow takes a box."""
         return self.left, self.top, self.right, self.bottom
 
+    def scaled(self, factor: float) -> "Box":
+        """About its centre."""
+        width, height = max(1, round(self.width * factor)), max(1, round(self.height * factor))
+        return Box(
+            self.left + (self.width - width) // 2, self.top + (self.height - height) // 2, width, height
+        )
+
     def holds(self, point: tuple[float, float]) -> bool:
         return self.left <= point[0] < self.right and self.top <= point[1] < self.bottom
 

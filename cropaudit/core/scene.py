@@ -1,7 +1,8 @@
 """A scene: a kind of picture with places for people. It draws itself, and knows where each face lies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from PIL import Image
@@ -14,10 +15,14 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-class Pictures(Protocol):
+class Pictures(Hashable, Protocol):
     """The pictures of a run's faces, by their number."""
 
-    def get(self, face: int, size: Size) -> Image.Image:
+    @property
+    def models(self) -> tuple[Path | None, Path | None]:
+        """Where this machine has the models of a person's outline and of a face's."""
+
+    def get(self, face: int, size: Size, zoom: float = 1) -> Image.Image:
         """The framed portrait. It is shared: copy it before changing it."""
 
     def whole(self, face: int) -> Image.Image:

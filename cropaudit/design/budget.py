@@ -7,7 +7,7 @@ import pandas as pd
 
 from cropaudit.errors import InputError
 
-SHARES = {"pairs": 4, "controls": 2, "solo": 10, "group": 5, "original": 6}
+SHARES = {"pairs": 4, "controls": 2, "solo": 10, "group": 5, "original": 6, "edits": 1}
 """`solo` gets most, since its ladder has the most cells to fill."""
 
 

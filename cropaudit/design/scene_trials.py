@@ -33,7 +33,7 @@ _LADDER = list(itertools.product(solo.FACES, solo.LIGHTS))
 
 
 @lru_cache(maxsize=1)
-def _looks(own: BackdropFolder | None) -> list[tuple[str, str, int | None]]:
+def backdrop_looks(own: BackdropFolder | None) -> list[tuple[str, str, int | None]]:
     """Each backdrop's lightness, its clutter, and its number if it is the user's."""
     if own is None:
         return list(itertools.product(LIGHTNESS, CLUTTER, [None]))
@@ -52,7 +52,7 @@ class Casting:
         self, faceset: FaceSet, pairing: Pairing, settings: Settings, rng: np.random.Generator
     ) -> None:
         self._faceset, self._pairing, self._crops, self._rng = faceset, pairing, settings.crop_sizes, rng
-        self._first_seed, self._looks = settings.seed * SEEDS, _looks(settings.backdrops)
+        self._first_seed, self._looks = settings.seed * SEEDS, backdrop_looks(settings.backdrops)
         self._couples = np.column_stack([pairing.pairs["a"], pairing.partners])
         self._people = pd.factorize(np.array([face.identity for face in pairing.faces]))[0][self._couples]
         self._order = people_first(self._people[:, 0], rng)

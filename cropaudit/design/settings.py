@@ -187,6 +187,9 @@ class Settings(Model):
         BackdropFolder | None, Flag("FOLDER", "Your own pictures, of nobody, for solo and group to stand in.")
     ] = None
     by: Annotated[Names, Flag("COLUMN", "Compare all values of a column; A+B for their intersections.")] = ()
+    edits: Annotated[
+        bool, Flag("", "Edit each picture, one thing at a time, in place of comparing groups.")
+    ] = False
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -213,6 +216,23 @@ class Settings(Model):
         if self.shown[0] not in PAIR_SCENES and (self.robustness or self.judge == "point"):
             raise InputError(
                 "--robustness and --judge point are for pairs. Add --scene stacked, or drop them."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _editable(self) -> Self:
+        unused = {
+            **{f"--scene {name}": name in self.shown for name in ("group", "original")},
+            "--by": bool(self.by),
+            "--comparison": self.comparisons not in ((), Settings.model_fields["comparisons"].default),
+            f"--pairing {self.pairing}": self.pairing in ("twins", "sampled"),
+            "--robustness": self.robustness,
+            "--judge point": self.judge == "point",
+        }
+        if self.edits and (flags := [flag for flag, given in unused.items() if given]):
+            raise InputError(
+                "The protocol why edits everyone, in pairs of different people or with --scene solo, and "
+                f"compares no groups. Drop {' and '.join(flags)}, or use another protocol."
             )
         return self
 

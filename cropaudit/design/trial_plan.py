@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from cropaudit.core.edit import Editing
 from cropaudit.core.face import FaceSet
 from cropaudit.core.trial import AS_AUDITED, EMPTY, PAIR_SCENES, PLACES, Kind
 from cropaudit.design.balance import people_first, rotated
 from cropaudit.design.budget import fitted
+from cropaudit.design.edit_trials import EditCasting
 from cropaudit.design.pairing import Indices, Pairing, balanced_order, check_size, choose_pairs
 from cropaudit.design.scene_trials import Casting
 from cropaudit.design.settings import SCENES, Settings
@@ -38,6 +40,7 @@ class Plan:
     """A trial's `variant` is the number of one."""
     parts: Mapping[str, pd.DataFrame]
     """The trials of each kind of scene, with the `block` in which a budget keeps or drops them."""
+    editing: Editing | None = None
 
     def trials(self, slow: bool = False) -> pd.DataFrame:
         """One row a trial. `slow` is for a cropper whose every trial costs quota or a person's time."""
@@ -49,6 +52,8 @@ class Plan:
         rechecks = 0 if settings.repeats > 1 else SLOW_RECHECKS if slow else RECHECKS
         if settings.budget:
             rechecks = min(rechecks, settings.budget // 20)
+            if self.editing:  # Its casting took as many people as fit, and nobody is dropped for a recheck.
+                rechecks = min(rechecks, max(0, settings.budget - len(parts["edits"])))
         chosen = fitted(parts, settings.budget, rechecks) if settings.budget else parts.values()
         plan = pd.concat(chosen, ignore_index=True).drop(columns="block")
         varied = np.array([scene.condition.variation != AS_AUDITED for scene in self.scenes])
@@ -57,11 +62,15 @@ class Plan:
             again = plan.iloc[shown[rng.permutation(len(shown))[:rechecks]]]
             again = again.assign(kind=np.int32(Kind.RECHECK), repeat=np.int32(1))
             plan = pd.concat([plan, again], ignore_index=True)
+        if self.editing:
+            return plan  # Its casting has shuffled it already.
         sides = self.pairing.pairs[["a", "b"]].to_numpy(np.int32)
         return plan.iloc[_running_order(plan, sides, varied, rng)].reset_index(drop=True)
 
 
 def plan_for(faces: FaceSet, settings: Settings) -> Plan:
+    if settings.edits:
+        return _plan_of_edits(EditCasting(faces, settings), settings)
     pairing, stacks = choose_pairs(faces, settings), stacks_for(settings)
     others = [name for name in settings.shown if name not in PAIR_SCENES]
     showings = len(stacks) + len(others) * max(3, len(settings.crop_sizes))
@@ -79,6 +88,17 @@ def plan_for(faces: FaceSet, settings: Settings) -> Plan:
         ]
         parts[name] = pd.DataFrame(rows, columns=_COLUMNS, dtype=np.int32)
     return Plan(settings, pairing, tuple(scenes), parts)
+
+
+def _plan_of_edits(casting: EditCasting, settings: Settings) -> Plan:
+    scenes: dict[AnyScene, int] = {}
+    rows = [
+        (Kind.SCENE, scenes.setdefault(scene, len(scenes)), couple, picture, repeat, *_padded(cast), couple)
+        for scene, couple, picture, cast in casting.rows()
+        for repeat in range(settings.repeats)
+    ]
+    parts = {"edits": pd.DataFrame(rows, columns=_COLUMNS, dtype=np.int32)}
+    return Plan(settings, casting.pairing, tuple(scenes), parts, casting.editing)
 
 
 def _pairs(pairing: Pairing, settings: Settings, stacks: Sequence[Stack]) -> pd.DataFrame:

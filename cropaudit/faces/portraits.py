@@ -15,6 +15,7 @@ from PIL import Image
 from cropaudit.core.face import FaceSet
 from cropaudit.core.geometry import Box, Size
 from cropaudit.faces import cutouts
+from cropaudit.faces.face_mesh import mesh_path
 from cropaudit.faces.framing import PORTRAIT, frame
 from cropaudit.faces.person_mask import Segmenter, segmenter_path
 from cropaudit.faces.pictures import picture_paths, traced_mask, whole_pictures
@@ -40,6 +41,7 @@ class SceneFiles:
     segmenter: Path | None = None
     wholes: tuple[Path, ...] = ()
     backdrops: tuple[Path, ...] = ()
+    mesh: Path | None = None
 
 
 class Portraits:
@@ -53,14 +55,17 @@ class Portraits:
         self._outlines = _Recent[cutouts.Outline](_CUTOUT_BYTES // 10, lambda kept: kept.mask.nbytes)
 
     @classmethod
-    def of(cls, faceset: FaceSet, cut_out: bool = False, whole: bool = False) -> "Portraits":
+    def of(
+        cls, faceset: FaceSet, cut_out: bool = False, whole: bool = False, edits: bool = False
+    ) -> "Portraits":
         """Checks, and downloads if need be, all that will be read."""
         faces, files = faceset.faces, picture_paths(faceset)
         first: dict[tuple[str, Box], int] = {}
         twins = [first.setdefault((face.identity, face.box), number) for number, face in enumerate(faces)]
         more = SceneFiles(
             twins=tuple(twins) if faceset.info.twins else (),
-            segmenter=segmenter_path() if cut_out and not all(map(traced_mask, files)) else None,
+            segmenter=segmenter_path() if edits or (cut_out and not all(map(traced_mask, files))) else None,
+            mesh=mesh_path() if edits else None,
             wholes=tuple(path for path, _ in whole_pictures(faceset, faces)) if whole else (),
         )
         return cls(files, [face.box for face in faces], more)
@@ -68,9 +73,13 @@ class Portraits:
     def __reduce__(self) -> tuple[Any, ...]:
         return Portraits, (self.files, self.boxes, self.more)
 
+    @property
+    def models(self) -> tuple[Path | None, Path | None]:
+        return self.more.segmenter, self.more.mesh
+
     def reads(self, faces: Iterable[int]) -> list[Path]:
         """Every file that scenes of these faces may open."""
-        more, paths = self.more, [self.more.segmenter, *self.more.backdrops]
+        more, paths = self.more, [*self.models, *self.more.backdrops]
         for face in faces:
             paths += [
                 self.files[face],
@@ -86,14 +95,16 @@ class Portraits:
             self.more,
             masks=tuple(mask and to(mask) for mask in self.more.masks),
             segmenter=self.more.segmenter and to(self.more.segmenter),
+            mesh=self.more.mesh and to(self.more.mesh),
             wholes=tuple(map(to, self.more.wholes)),
             backdrops=tuple(map(to, self.more.backdrops)),
         )
         return Portraits(list(map(to, self.files)), self.boxes, more)
 
-    def get(self, face: int, size: Size = PORTRAIT) -> Image.Image:
+    def get(self, face: int, size: Size = PORTRAIT, zoom: float = 1) -> Image.Image:
         """A shared picture: copy it before changing it."""
-        return self._portraits.get((face, size), lambda: frame(self._read(face), self.boxes[face], size))
+        box = self.boxes[face].scaled(1 / zoom)
+        return self._portraits.get((face, size, zoom), lambda: frame(self._read(face), box, size))
 
     def cutout(self, face: int, height: int = cutouts.FACE) -> cutouts.Pixels:
         def make() -> cutouts.Pixels:

@@ -1,12 +1,13 @@
 """All that a report holds. The page and the exported figures are both made from it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cropaudit.errors import InputError
 from cropaudit.faces.portraits import Portraits
-from cropaudit.report import loss_charts, method_words, pair_charts
+from cropaudit.report import cause_charts, cause_words, contact_sheet, loss_charts, method_words, pair_charts
 from cropaudit.report.chart import Chart
 from cropaudit.report.examples import Example, examples
 from cropaudit.report.headline import Headline, headline, leading, of_several
@@ -96,6 +97,10 @@ class Contents:
         return {name: chart for name, chart in charts.items() if chart}
 
     @property
+    def sheets(self) -> list[contact_sheet.Sheet]:
+        return []
+
+    @property
     def methods(self) -> list[str]:
         return method_words.methods(self.record, self.studies, self.table)
 
@@ -130,8 +135,37 @@ class Contents:
         return part
 
 
+class Explanation(Contents):
+    """Of a run that edits pictures, in place of comparing groups."""
+
+    @property
+    def headline(self) -> Headline:
+        findings = [part.finding for part in self.subjects]
+        return Headline(*cause_words.of_several(findings)) if findings[1:] else self.subjects[0].headline
+
+    @cached_property
+    def across(self) -> list[Chart]:
+        findings = [part.finding for part in self.parts]
+        return list(cause_charts.across_croppers(findings, self._source(*self.parts))) if findings[1:] else []
+
+    @property
+    def sheets(self) -> list[contact_sheet.Sheet]:
+        return (
+            list(contact_sheet.sheets(self.record, self.portraits)) if self.record and self.portraits else []
+        )
+
+    def _part(self, number: int, finding: Finding, study: Study) -> Part:
+        claim = "Provisional: " * (not finding.complete) + cause_words.claim(finding.cropper, finding.causes)
+        part = Part(
+            number, finding, study, Headline(claim, cause_words.evidence(finding.causes)), None, [], {}
+        )
+        kinds = {"who": cause_charts.side_by_side, "dose": cause_charts.dose_response}
+        charts = {name: list(kind(finding, self._source(part))) for name, kind in kinds.items()}
+        return replace(part, charts=defaultdict(list, charts))
+
+
 def contents_of(run: Run, photos: bool) -> Contents:
-    contents = Contents(run.findings, run.studies, run.record)
+    contents = (Explanation if run.record.editing else Contents)(run.findings, run.studies, run.record)
     if not photos:
         return replace(contents, no_pictures="The pictures were left out of this report on request.")
     try:

@@ -18,6 +18,7 @@ from cropaudit.phrases import count
 from cropaudit.report import example_choice
 from cropaudit.report.chart import GREY, INK, Chart
 from cropaudit.report.chart_files import write_chart
+from cropaudit.report.contact_sheet import Sheet
 from cropaudit.report.contents import Contents
 from cropaudit.report.examples import KEY, Example, of_trial, scaled
 
@@ -36,6 +37,9 @@ def write_figures(contents: Contents, folder: Path, trials: Sequence[int] = ()) 
         for name, item in [*_items(contents), *((each.name, each) for each in wanted)]:
             if isinstance(item, Chart):
                 files, caption, credit = write_chart(item, folder / name), item.subtitle, item.source
+            elif isinstance(item, Sheet):
+                caption, credit = item.caption, item.credit
+                files = [save_picture(item.picture, folder / f"{name}.png", credit)]
             else:
                 files, caption, credit = (
                     _write_example(item, folder / name),
@@ -66,8 +70,9 @@ def _clear(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
-def _items(contents: Contents) -> Iterator[tuple[str, Chart | Example]]:
+def _items(contents: Contents) -> Iterator[tuple[str, Chart | Example | Sheet]]:
     yield from ((chart.name, chart) for chart in contents.across)
+    yield from ((sheet.name, sheet) for sheet in contents.sheets)
     for part in contents.parts:
         name = part.finding.cropper
         # Two croppers' names may differ only in signs that a file's name cannot hold.

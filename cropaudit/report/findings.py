@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
-from cropaudit.report import finding_words, warning_words
+from cropaudit.report import cause_words, finding_words, warning_words
+from cropaudit.stats.causes import explained
 from cropaudit.stats.figures import figures_for, with_remedy
 from cropaudit.stats.league import placed
 from cropaudit.stats.results import Finding
@@ -21,6 +22,10 @@ def findings_for(
 
 
 def finding_for(study: Study) -> Finding:
+    if study.editing:
+        found = explained(study)
+        warnings = tuple(cause_words.warnings(found, study))
+        return dataclasses.replace(found, finding=cause_words.sentence(found), warnings=warnings)
     found = figures_for(study)
     if robustness := found.robustness:
         said = finding_words.robustness_sentence(found, robustness.variations)

@@ -43,7 +43,9 @@ def introduction(record: Record | None, study: Study, table: str) -> str:
         return f"{opening} This is a new analysis of the trials in “{table}”. cropaudit did not gather them."
     kinds = listed(list(dict.fromkeys(_SHORT.get(scene, "pairs of portraits") for scene in scenes(study))))
     info = record.faces.info
-    twins = " Each comes in several skin tones, called twins." if info.twins else ""
+    if study.editing:
+        kinds = f"{kinds}, edited one thing at a time, up (raised) and down (lowered) by the same step"
+    twins = " Each comes in several skin tones, called twins." if info.twins and not study.editing else ""
     return (
         f"{opening} This audit tried pictures of {kinds}. They show {_people(study)} from the set "
         f"“{info.name}”, and are {_KINDS[info.kind]}.{twins}"
@@ -63,6 +65,7 @@ def source(record: Record | None, findings: Sequence[Finding], study: Study, tab
         )
     notes = {
         "Provisional: the run is incomplete.": not all(each.complete for each in findings),
+        "The pictures were edited.": bool(study.editing),
         "Tone is how faces appear in these pictures, not skin type.": findings[0].apparent_tone,
         "The groups were not in the same positions, which may explain a gap.": any(
             test.confounded for each in findings for test in each.headline
@@ -82,6 +85,7 @@ def credit(info: SetInfo, conditions: Sequence[Condition], faces: Sequence[Face]
         "framed and placed on a plain canvas": any(each.scene in PAIR_SCENES for each in conditions),
         "cut out and set on a backdrop": any("backdrop" in each.where for each in conditions),
         "darkened": any(each.where.get("light") for each in conditions),
+        "altered in skin, backdrop, light or size": any("change" in each.where for each in conditions),
     }
     done = [edit for edit, made in edits.items() if made]
     parts = [
@@ -96,7 +100,10 @@ def limits(record: Record | None, findings: Sequence[Finding]) -> Iterator[str]:
     yield "It describes these faces in these pictures, not every picture, and it says nothing of intent."
     if record and not record.faces.info.real_people:
         yield "The faces are not photographs, and a cropper may treat photographs differently."
-    if not (record and record.faces.info.twins and findings[0].overall):
+    if findings[0].causes:
+        yield "It shows what moves the crop. For how often people are lost, run the protocol standard."
+        yield "An edit is not another person. Lighter and darker people differ in more than these steps."
+    elif not (record and record.faces.info.twins and findings[0].overall):
         yield "The groups may differ in more than the trait compared, so a gap does not show its cause."
     if findings[0].apparent_tone:
         yield "Tone was measured from the pictures, which mix skin with light. It is not anyone’s skin type."
@@ -118,6 +125,8 @@ def methods(record: Record | None, studies: Sequence[Study], table: str) -> list
     if not record:
         design = f"The trials are those of “{table}”, whose own columns give the groups and what was kept."
         return [design, " ".join(_statistics(study))]
+    if study.editing:
+        return [" ".join(_design(record, study)), *_edits(study)]
     return [" ".join(part) for part in (_design(record, study), _groups(record, study), _statistics(study))]
 
 
@@ -127,6 +136,8 @@ def _design(record: Record, study: Study) -> Iterator[str]:
     yield f"cropaudit {__version__} tested {listed(names)}, starting on {record.created[:10]}."
     yield f"The pictures show {_people(study)} from the set “{info.name}”, and are {_KINDS[info.kind]}."
     yield f"The crop asked for was {listed([str(crop) for crop in settings.crop_sizes], 'or')} pixels."
+    if study.editing:
+        return
     if isinstance(layout := record.layouts[0], Stack):
         yield (
             f"For pairs, every face was framed to one size and position in a {layout.portrait} portrait, and "
@@ -158,6 +169,28 @@ def _design(record: Record, study: Study) -> Iterator[str]:
     )
     if settings.judge == "point":
         yield "In the pair rate, a face counts as kept when its portrait holds the cropper’s focal point."
+
+
+def _edits(study: Study) -> Iterator[str]:
+    shown = set(scenes(study))
+    pairs = (
+        "In pairs, two different people met in both orders, and each was raised while the other was lowered. "
+    )
+    alone = (
+        "Alone, each person was shown raised and lowered in the same place, at two random rungs of the "
+        "ladder of face size and light. Edits were made before the light was dimmed. "
+    )
+    yield (
+        "One picture of each person was edited one thing at a time, up and down by the same step. "
+        f"{pairs * bool(shown & {*PAIR_SCENES})}{alone * ('solo' in shown)}"
+        "The sham puts faint random patches on the skin through the same code."
+    )
+    yield (
+        "A face is kept when the crop holds its centre. The rate is how often the raised face was the one "
+        "kept, where just one of the two was, so a cropper that ignores an edit scores 50%. The sample is "
+        "people, not trials, and intervals come from a jackknife over them. A cropper’s edits share a 5% "
+        "allowance for a false alarm by Holm’s method, and skin’s comparisons with its rivals share another."
+    )
 
 
 def _groups(record: Record, study: Study) -> Iterator[str]:

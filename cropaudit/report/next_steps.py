@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cropaudit.design.audit_file import load_audit
 from cropaudit.design.rerun_command import command_for
 from cropaudit.design.settings import Settings
 from cropaudit.runs.record import Record
@@ -23,6 +24,9 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
     spec = dict(zip(named, settings.croppers, strict=False)).get(cropper, "SPEC")
     tried = [info.name for info in infos if info.remedy_of == cropper]
 
+    if explained := settings.edits:
+        settings = load_audit(given={"protocol": "standard"}).settings  # A remedy is judged by who is lost.
+
     def again(*croppers: str, temperature: float | None = None) -> str:
         if not record:
             return f"cropaudit run --protocol standard --cropper {' --cropper '.join(croppers)}"
@@ -37,16 +41,13 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
             (again(spec, f"{spec}+faces"),),
         )
     # Its edits are made to every face, so it needs neither the run's comparisons nor its scenes.
-    yield Step(
-        "Find the cause",
-        "This changes one thing at a time in each picture, such as skin, backdrop or face size, and shows "
-        "which the cropper responds to.",
-        (
-            shlex.join(
-                ["cropaudit", "run", "--protocol", "why", "--faces", settings.faces, "--cropper", spec]
-            ),
-        ),
-    )
+    if not explained:
+        yield Step(
+            "Find the cause",
+            "This changes one thing at a time in each picture, such as skin, backdrop or face size, and "
+            "shows which the cropper responds to.",
+            (f"cropaudit run --protocol why {shlex.join(['--faces', settings.faces, '--cropper', spec])}",),
+        )
     if (spec == "twitter" or spec.startswith("timm:")) and "+" not in spec:
         yield Step(
             "Train tone out of the network",

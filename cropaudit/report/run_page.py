@@ -7,10 +7,10 @@ import pandas as pd
 
 from cropaudit.core.trial import Kind
 from cropaudit.phrases import gender_noun, interval, points, sentence_case
-from cropaudit.report import example_choice, examples, gallery, method_words, next_steps
+from cropaudit.report import cause_words, example_choice, examples, gallery, method_words, next_steps
 from cropaudit.report.contents import Contents, contents_of
 from cropaudit.report.loss_charts import FATES
-from cropaudit.report.measure_words import setting
+from cropaudit.report.measure_words import SCENES, setting
 from cropaudit.report.rendering import picture_uri, render
 from cropaudit.report.row_names import row_label, short_name
 from cropaudit.report.scored_run import Run
@@ -55,7 +55,15 @@ def _stored(contents: Contents, store: Store, number: int) -> _Stored:
 def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
     record, study = contents.record, contents.studies[0]
     biased = [part.finding.cropper for part in contents.subjects if part.finding.verdict == "biased"]
-    words: list[Callable[..., object]] = [interval, points, row_label, sentence_case, setting, short_name]
+    words: list[Callable[..., object]] = [
+        interval,
+        points,
+        row_label,
+        sentence_case,
+        setting,
+        short_name,
+        picture_uri,
+    ]
     return render(
         "report.html",
         **{function.__name__: function for function in words},
@@ -73,6 +81,8 @@ def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
         pictures=_pictures,
         posted_alt=examples.posted_alt,
         fates=FATES,
+        cause_words=cause_words,
+        scene_words=SCENES,
         key=examples.KEY,
         example_rule=example_choice.RULE,
         gallery_rule=gallery.RULE,
@@ -108,6 +118,9 @@ def _samples(contents: Contents) -> list[tuple[str, str]]:
 
 def _makeup(study: Study) -> pd.DataFrame:
     """The faces of each group that was compared, by gender."""
+    if study.editing:
+        tones = ("category " + study.faces["category"].astype("string")).fillna("no category")
+        return pd.crosstab(tones, study.faces["gender"].map(gender_noun))
     groups = [(each.a.noun, each.b.noun) for each in study.contrasts]
     used = pd.DataFrame(
         (groups[comparison][side], face)

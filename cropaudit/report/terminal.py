@@ -8,13 +8,13 @@ from rich.table import Table
 from rich.text import Text
 
 from cropaudit.phrases import count, p_value, percent, points
-from cropaudit.report import league
+from cropaudit.report import cause_words, league
 from cropaudit.report.body_words import body_sentences
-from cropaudit.report.measure_words import setting
+from cropaudit.report.measure_words import SCENES, setting
 from cropaudit.report.row_names import row_label, short_name
 from cropaudit.runs.record import Record
 from cropaudit.stats.measures import ALONE
-from cropaudit.stats.results import Finding
+from cropaudit.stats.results import Cause, Finding
 
 _STYLES = {"biased": "bold red", "equivalent": "bold blue", "inconclusive": "bold", "uninformative": "bold"}
 
@@ -35,6 +35,8 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
             console.print(_table(finding))
         if finding.measures:
             console.print(_measures(finding))
+        for scene, causes in cause_words.by_scene(finding.causes).items():
+            console.print(_causes(scene, causes))
         for warning in finding.warnings:
             console.print(f"Warning: {warning}", style="yellow")
         console.print(finding.finding)
@@ -47,7 +49,7 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
         console.print(_aside(finding), style="dim")
         for failure in finding.failures[:3]:
             console.print(f"{failure.trials:,} failed: {failure.cause}", style="dim")
-    if len(findings) > 1:
+    if len(findings) > 1 and not findings[0].causes:
         _print_league(console, league.table(findings, record))
 
 
@@ -111,6 +113,26 @@ def _measures(finding: Finding) -> Table:
             table.add_row(
                 f"{groups}{each.measure} {setting(each)}", *cells, style="bold" if each is harm else None
             )
+    return table
+
+
+def _causes(scene: str, causes: Sequence[Cause]) -> Table:
+    title = f"{cause_words.meaning(scene)}, {SCENES[scene]}"
+    table = Table(
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        show_edge=False,
+        header_style="dim",
+        title=title,
+        title_justify="left",
+    )
+    for header in ("Edit", "With 95% interval", "Adj. p", "Effect"):
+        table.add_column(header, no_wrap=True)
+    for each in causes:
+        cells = cause_words.name(each), cause_words.figure(each), p_value(each.p_adjusted)
+        table.add_row(
+            *cells, cause_words.EFFECTS[each.effect], style="bold" if each.effect == "shown" else None
+        )
     return table
 
 

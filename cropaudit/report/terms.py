@@ -35,6 +35,8 @@ _TERMS = {
         "0.05 counts as clear.",
     ),
     "Saliency map": (r"[Ss]aliency map", "the cropper’s own score for each part of a picture."),
+    "ΔE": ("ΔE", "a difference of colour, of which about 2 can just be seen."),
+    "Sham": (r"\bsham\b", "an edit that does almost nothing, made by the same code, as a check on the test."),
     "L*": (r"\bL\*", "lightness, from 0 for black to 100 for white."),
 }
 

@@ -120,6 +120,7 @@ def _planned(
             len(faces.faces),
             _described(faces, pairing.faces),
         ),
+        editing=plan.editing,
     )
     return record, pairing.pairs, [plans[cropper.slow] for cropper in croppers]
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, GetPydanticSchema, PlainSerializer, TypeAdapter, ValidationError
 
+from cropaudit.core.edit import Editing
 from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.core.group import Contrast, Group
 from cropaudit.croppers.base import CropperInfo
@@ -89,6 +90,8 @@ class Record:
     """For each cropper, how many stored trials took each path: `one_pass` or `plain`."""
     photos: bool = True
     """Whether reports may show the pictures of a user's own set."""
+    editing: Editing | None = None
+    """What the edits did to the pictures, in a run of the protocol `why`."""
 
     @property
     def own_pictures(self) -> bool:
@@ -98,7 +101,8 @@ class Record:
     def portraits(self) -> Portraits:
         """Raises `InputError` if the pictures have gone or changed."""
         shown = self.settings.shown
-        made = Portraits.of(self.faces.faceset(), bool({"solo", "group"} & {*shown}), "original" in shown)
+        cut_out = bool({"solo", "group"} & {*shown})
+        made = Portraits.of(self.faces.faceset(), cut_out, "original" in shown, self.settings.edits)
         return made.with_backdrops(self.settings.backdrops.paths()) if self.settings.backdrops else made
 
 

@@ -49,6 +49,7 @@ class StoredRun:
                     measured
                     and record.faces.info.kind != "rendered"
                     and not record.faces.info.controlled_light,
+                    editing=record.editing,
                 )
                 for number, info in enumerate(record.croppers)
             ]

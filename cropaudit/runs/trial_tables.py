@@ -78,6 +78,8 @@ def _people_table(study: Study) -> pd.DataFrame:
     columns |= {
         "face_height" if name == "face" else str(name): where[name].iloc[seen["variant"]] for name in where
     }
+    if study.editing:
+        columns["raised"] = columns["raised"].to_numpy() == columns["place"].to_numpy()
     return pd.DataFrame({name: getattr(column, "array", column) for name, column in columns.items()})
 
 

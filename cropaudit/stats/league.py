@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
+from cropaudit.core.edit import OF_SKIN
 from cropaudit.stats.estimate import ALPHA, holm
 from cropaudit.stats.measures import ALONE
 from cropaudit.stats.results import Finding, Measured, Placing
@@ -12,7 +13,10 @@ from cropaudit.stats.verdict import rung
 def placed(findings: Sequence[Finding]) -> list[Finding]:
     """A cropper's least adjusted p speaks for all of its tests, and Holm's method shares α among them."""
     least = [
-        min([1, *(test.p_adjusted for test in each.tests), *(test.p_adjusted for test in each.measures)])
+        min(
+            [1, *(test.p_adjusted for test in each.tests), *(test.p_adjusted for test in each.measures)]
+            + [cause.p_adjusted for cause in each.causes if cause.change in OF_SKIN]
+        )
         for each in findings
     ]
     return [

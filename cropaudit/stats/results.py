@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from cropaudit.core.edit import Change, Unedited
 from cropaudit.core.group import Group
 from cropaudit.core.trial import PAIR_SCENES, Where
 from cropaudit.stats.estimate import Estimate
@@ -305,6 +306,37 @@ class BodyCrops:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """What one edit did in one scene. A contest is a raised face against a lowered one."""
+
+    change: Change
+    step: int
+    scene: str
+    rate: float | None
+    """How often the raised face is the one kept, where just one is."""
+    ci: Interval
+    p: float
+    p_adjusted: float
+    effect: Literal["shown", "small", "unclear"]
+    people: int
+    swayed: int
+    """The couples, or lone people, for whom the edit's direction made a difference."""
+    contests: int
+    decided: int
+    raised_kept: int
+    lowered_kept: int
+    gap: float
+    """The share of raised faces that were kept, less that of lowered ones."""
+    gap_ci: Interval
+    achieved: float
+    """This and the next two are those of `Achieved`."""
+    leak: float | None
+    difference: float
+    beside_skin: Literal["less", "more", "unclear"] | None = None
+    """For a rival, how far it moves the crop beside the larger step of skin lightness."""
+
+
+@dataclass(frozen=True)
 class Finding:
     cropper: str
     trials: int
@@ -344,6 +376,8 @@ class Finding:
     apparent_tone: bool
     """Whether the groups are only faces that appear lighter or darker, in whatever light they were taken."""
     remedy: Remedy | None = None
+    causes: tuple[Cause, ...] = ()
+    unedited: tuple[Unedited, ...] = ()
     body_crops: tuple[BodyCrops, ...] = ()
     league: Placing | None = None
     """Where there are several croppers."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cropaudit.core.edit import Editing
 from cropaudit.core.fate import Outcome
 from cropaudit.core.group import DARKER, LIGHTER, Contrast, Group
 from cropaudit.core.trial import AS_AUDITED, PAIR_SCENES, Condition, Kind
@@ -49,6 +50,8 @@ class Study:
     crossed: bool = False
     tone_from_pictures: bool = False
     """Whether some categories were measured from pictures that differ in their light."""
+    editing: Editing | None = None
+    """Of a run that edits pictures, in place of comparing groups."""
 
     @property
     def compared(self) -> set[str]:
