@@ -59,6 +59,19 @@ class Scripted(Cropper):
         return box_around(centre, trial.scene.size, trial.scene.crop)
 
 
+class Exact(Scripted):
+    """Keeps the top face, but the lighter one of the first `swayed` people, the same way every time."""
+
+    def __init__(self, swayed=0):
+        super().__init__()
+        self.swayed = swayed
+
+    def crop_trial(self, trial):
+        person = _twins()[trial.portraits.files[max(trial.cast)].name].identity
+        self.lighter = 1 if int(person[1:]) <= self.swayed else None
+        return super().crop_trial(trial)
+
+
 class Platform(Scripted):
     """For audit files: it behaves as `behave` last said."""
 

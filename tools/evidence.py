@@ -54,6 +54,7 @@ class Simulation(Generic[Scenario, Record]):
     tables: Callable[[Mapping[Scenario, Record]], dict[str, str]]
     """The first is printed."""
     misses: Callable[[Mapping[Scenario, Record]], Iterator[str]]
+    page: str = "calibration.md"
 
     def measure(self, audits: int, cache: Path, pool: Executor) -> dict[Scenario, Record]:
         code = "".join(ast.dump(ast.parse((ROOT / name).read_text("utf-8"))) for name in self.sources)
@@ -75,7 +76,7 @@ class Simulation(Generic[Scenario, Record]):
         )
         parser.add_argument("--workers", type=int, help="processes; one a core by default")
         parser.add_argument("--cache", type=Path, default=ROOT / ".cache" / f"{self.name}.json")
-        parser.add_argument("--page", type=Path, default=ROOT / "docs/evidence/calibration.md")
+        parser.add_argument("--page", type=Path, default=ROOT / "docs/evidence" / self.page)
         options = parser.parse_args()
         pool = ProcessPoolExecutor(options.workers)
         try:

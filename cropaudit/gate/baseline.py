@@ -1,23 +1,26 @@
-"""A baseline: what a team has accepted of a cropper, pair by pair, in a file small enough to commit."""
+"""A baseline: what a team has accepted of a cropper, face by face, in a file small enough to commit."""
 
 import base64
 import dataclasses
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
+from cropaudit.core.fate import Fate
+from cropaudit.core.trial import EMPTY
 from cropaudit.errors import InputError, invalid
 from cropaudit.files import read_json, write_json
-from cropaudit.gate.observed import Design, Observed, observe
 from cropaudit.report.scored_run import Run
-from cropaudit.stats.change import Aspect, Look
+from cropaudit.runs.observed import Design, Observed
+from cropaudit.stats.answers import FATES, PAIR_ASPECTS, Answers
 
-FORMAT = 1
-MAX_BYTES = 50_000_000
+FORMAT = 2
+MAX_BYTES, _MAX_UNPACKED = 50_000_000, 500_000_000
 _KIND = "cropaudit baseline"
 _AGAIN = "Make it again with: cropaudit baseline RUN --out FILE"
 
@@ -32,16 +35,31 @@ class Accepted:
     no_face: float | None
     shares: str
     """`pair_shares` as little-endian doubles, through zlib and Base64."""
+    fates: str | None = None
+    """`trial_rows` up to the fates, column by column, as 32-bit integers. Format 1 had none."""
 
-    def look(self, pairs: int) -> Look:
+    def answers(self, pairs: int) -> Answers:
         try:
-            raw = zlib.decompressobj().decompress(base64.b64decode(self.shares), 8 * len(Aspect) * pairs + 1)
-            shares = np.frombuffer(raw, "<f8").reshape(len(Aspect), pairs)
+            shares = _unpacked(self.shares, "<f8").reshape(len(PAIR_ASPECTS), pairs)
+            rows = np.empty((0, FATES.stop), np.int32)
+            if self.fates is not None:
+                rows = _unpacked(self.fates, "<i4").reshape(FATES.stop, -1).T
+            if not (np.abs(shares - 0.5) > 0.5).any() and np.isin(rows[:, FATES], [EMPTY, *Fate]).all():
+                return Answers(shares, rows)
         except (ValueError, zlib.error):
-            shares = None
-        if shares is None or (np.abs(shares - 0.5) > 0.5).any():
-            raise InputError(f"The baseline's results for {self.cropper} are damaged. {_AGAIN}")
-        return Look.of(shares)
+            pass
+        raise InputError(f"The baseline's results for {self.cropper} are damaged. {_AGAIN}")
+
+
+def _packed(values: NDArray[Any], kind: str) -> str:
+    return base64.b64encode(zlib.compress(values.astype(kind).tobytes(), 9)).decode()
+
+
+def _unpacked(text: str, kind: str) -> NDArray[Any]:
+    raw = (stream := zlib.decompressobj()).decompress(base64.b64decode(text), _MAX_UNPACKED)
+    if not (raw and stream.eof):
+        raise ValueError
+    return np.frombuffer(raw, kind)
 
 
 @dataclass(frozen=True)
@@ -54,26 +72,21 @@ _ADAPTER = TypeAdapter(Baseline)
 
 
 def baseline_of(run: Run) -> Baseline:
-    observed = observe(run)
-    if unusable := [each.cropper.name for each in observed if not each.usable]:
+    if unusable := [each.cropper.name for each in run.observed if not each.usable]:
         raise InputError(
             f"{run.folder} cannot be a baseline: most trials of {unusable[0]} failed, or some were never "
             "tried. The command that started the run resumes it."
         )
-    return Baseline(observed[0].design, _accepted(observed))
+    return Baseline(run.observed[0].design, tuple(map(_accepted, run.observed)))
 
 
-def _accepted(observed: Sequence[Observed]) -> tuple[Accepted, ...]:
-    return tuple(
-        Accepted(
-            each.cropper.name,
-            each.finding.verdict,
-            each.finding.finding,
-            each.finding.no_face.rate,
-            base64.b64encode(zlib.compress(each.shares.astype("<f8").tobytes(), 9)).decode(),
-        )
-        for each in observed
+def _accepted(seen: Observed) -> Accepted:
+    finding, rows = seen.finding, seen.answers.rows[:, : FATES.stop]
+    packed = (
+        _packed(seen.answers.shares, "<f8"),
+        _packed(rows[(rows[:, FATES] != EMPTY).any(axis=1)].T, "<i4"),
     )
+    return Accepted(seen.cropper.name, finding.verdict, finding.finding, finding.no_face.rate, *packed)
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -90,9 +103,12 @@ def read_baseline(path: Path) -> Baseline:
             f"{path} is not a baseline. Give a run's folder, or what `cropaudit baseline` wrote."
         )
     try:
-        return _ADAPTER.validate_python(data)
+        baseline = _ADAPTER.validate_python(data)
     except ValidationError as error:
         raise InputError(f"{invalid(error, f'{path} is damaged')} {_AGAIN}") from None
+    if data["format"] > 1 and any(each.fates is None for each in baseline.results):
+        raise InputError(f"{path} is damaged: it has no `fates`. {_AGAIN}")
+    return baseline
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:

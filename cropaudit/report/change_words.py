@@ -1,19 +1,165 @@
-"""A change between runs, in words."""
+"""A change between runs, in words and as JSON."""
 
-from cropaudit.phrases import p_value, percent, points
-from cropaudit.stats.change import Change
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cropaudit.core.trial import Condition
+from cropaudit.phrases import count, gender_noun, p_value, percent, points
+from cropaudit.report.loss_charts import FATES as FATES
+from cropaudit.report.measure_words import setting
+from cropaudit.report.row_names import row_label, short_name
+from cropaudit.runs.observed import Observed
+from cropaudit.stats.answers import Boxes
+from cropaudit.stats.change import Change, Subject, leading
+from cropaudit.stats.measures import ALONE, MEASURES
+from cropaudit.stats.results import Finding, Measured, as_json
+
+REDRAWN = "The pictures may not have been the same pixels, so this need not be a change in the cropper."
+ANOTHER_RUN = "A cropper that varies only rarely could do that too, and another run would tell."
+_TOLD = 3
+
+
+def name(of: Subject) -> str:
+    if of.aspect in FATES:
+        what = f"faces {FATES[of.aspect]} {setting(of)}"
+        return f"gap in {what} ({short_name(of.b)} less {short_name(of.a)})" if of.a and of.b else what
+    if of.a and of.b:
+        return f"{of.a.noun} kept over {of.b.noun}" + (
+            f" among {gender_noun(of.gender)}" if of.gender else ""
+        )
+    return "no face kept" if of.aspect == "no_face" else f"the {Condition(of.scene).slots[0]} slot kept"
 
 
 def told(change: Change) -> str:
-    return (
-        f"{change.measure} went from {percent(change.before)} to {percent(change.after)} "
-        f"({points(change.change)} points, 95% interval {points(change.ci[0])} to {points(change.ci[1])}; "
-        f"adjusted p {p_value(change.p_adjusted)})"
+    of, sign = change.of, 1
+    spans = [f"from {percent(before)} to {percent(after)}" for before, after in change.rates]
+    if of.a and of.b and of.is_gap:
+        # The group that is now harmed more comes first, so that a gap which grows is a rise.
+        sign = -1 if (change.after or change.before or 0) < 0 else 1
+        (first, its), (second, other) = [(of.b, spans[1]), (of.a, spans[0])][::sign]
+        text = f"{setting(of)}, {first.noun} {FATES[of.aspect]} went {its}, and {second.noun} {other} (gap "
+    else:
+        text = f"{name(of)} went {spans[0]} ("
+    low, high = (points(sign * bound) for bound in change.ci[::sign])
+    moved = points(sign * (change.change or 0))
+    return f"{text}{moved} points, 95% interval {low} to {high}; adjusted p {p_value(change.p_adjusted)})"
+
+
+def described(moved: Sequence[Change], boxes: Boxes | None) -> str:
+    """What changed, without its capital: the chief figures and, for an exact cropper, its boxes."""
+    clear = "; ".join(map(told, leading([each for each in moved if each.significant])[:_TOLD]))
+    if not (boxes and boxes.differ and boxes.exact and boxes.same_pixels) and clear:
+        return f"{clear}." + f" {REDRAWN}" * bool(boxes and not boxes.same_pixels)
+    other = "gave other boxes for the same pictures."
+    if boxes:
+        again = f", though it repeated itself in {count(boxes.rechecks, 'recheck')}" * bool(boxes.rechecks)
+        other = (
+            f"gave other boxes for {boxes.differ:,} of the same {count(boxes.pictures, 'picture')}, "
+            f"typically {boxes.typical_move:,} px away{again}."
+        )
+    if clear:
+        return f"{clear}. It {other}"
+    if not (main := [each for each in moved if each.of.main and each.size]):
+        return f"it {other} That moved no overall figure of who is kept or lost."
+    largest = max(main, key=lambda each: each.size)
+    return f"it {other} The figure that moved most need not do so with other people: {told(largest)}."
+
+
+def still_possible(moved: Sequence[Change]) -> str:
+    """Where no change is shown: how large a one could hide."""
+    main = [each for each in moved if each.of.main]
+    rates = [each for each in main if each.of.aspect == "rate"]
+    if any(each.change is None for each in rates):
+        return "Too few pairs were decided to test its rate."
+    hiding = [kind for kind in (rates, [each for each in main if each.of.is_gap]) if kind]
+    widest = (max(kind, key=lambda each: max(map(abs, each.ci)) / each.of.scale) for kind in hiding)
+    return " ".join(
+        f"{'Its rate' if each in rates else f'The {name(each.of)}'} may still have moved by "
+        f"{points(each.ci[0])} to {points(each.ci[1])} points."
+        for each in widest
     )
 
 
-def described(moved: tuple[Change, ...]) -> str:
-    """The main measures that changed or, if none did, the clearest cell."""
-    clear = sorted((change for change in moved if change.significant), key=lambda change: change.p_adjusted)
-    main = sorted((change for change in clear if change.main), key=lambda change: change.aspect != "rate")
-    return "; ".join(map(told, main or clear[:1]))
+def chief(moved: Sequence[Change]) -> list[Change]:
+    """The main figures, less those that say the same as `lost`, and failures where there were none."""
+    lost = {replace(each.of, aspect=""): each.rates for each in moved if each.of.aspect == "lost"}
+
+    def adds(each: Change) -> bool:
+        if each.of.aspect not in ("cut", "failed"):
+            return True
+        return any(map(any, each.rates)) and each.rates != lost.get(replace(each.of, aspect=""))
+
+    return [each for each in moved if each.of.main and adds(each)]
+
+
+def between(earlier: Observed, later: Observed) -> str:
+    return f"on {later.date}" if earlier.date == later.date else f"between {earlier.date} and {later.date}"
+
+
+def names(croppers: Sequence[str]) -> str:
+    return " and ".join(croppers) if len(croppers) < 3 else f"{len(croppers)} croppers"
+
+
+def left_out(runs: Mapping[Path, str]) -> list[str]:
+    return [f"{place} is left out. {why}" for place, why in runs.items()]
+
+
+def run_json(seen: Observed) -> dict[str, Any]:
+    return {
+        "run": str(seen.source),
+        "created": seen.run.record.created,
+        "version": seen.cropper.version,
+        "verdict": seen.finding.verdict,
+        "finding": seen.finding.finding,
+        "warnings": seen.finding.warnings,
+        "report": seen.report and str(seen.report),
+    }
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    """Where `before` and `after` are gaps, `a_rates` and `b_rates` are the rates behind them."""
+    values = as_json(change)
+    rates = dict(zip(("a_rates", "b_rates") * change.of.is_gap, values.pop("rates"), strict=False))
+    return {"measure": name(change.of), **values.pop("of"), **values, **rates}
+
+
+def general(finding: Finding) -> list[Measured]:
+    """The measures of whole scenes and of lone faces, for the audit's own contrasts."""
+    return [each for each in finding.measures if finding.is_general(each) and each.where in ({}, ALONE)]
+
+
+def adds(finding: Finding, measure: str) -> bool:
+    """Whether a measure says anything that `lost` does not."""
+    own, lost = ([each.rate for each in general(finding) if each.measure == x] for x in (measure, "lost"))
+    return measure == "lost" or (any(own) and own != lost)
+
+
+def largest_gap(finding: Finding) -> str:
+    """In a table's cell. Who is lost from a pair is left to the pair rate."""
+    rest = [each for each in general(finding) if not (each.of_pairs and each.measure == "lost")]
+    widest = max(rest, key=lambda each: abs(each.gap) / each.margin, default=None)
+    if not (each := finding.harm or widest) or not each.gap:
+        return "none" if each else "–"
+    sides = [
+        f"{percent(each.b_rate)} of {short_name(each.b)}",
+        f"{percent(each.a_rate)} of {short_name(each.a)}",
+    ]
+    return f"{', '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {setting(each)}"
+
+
+def figures(finding: Finding) -> Iterator[str]:
+    """A run in brief: a line for each contrast."""
+    for test in finding.headline:
+        parts, own = [], [each for each in general(finding) if (each.a, each.b) == (test.a, test.b)]
+        if test.rate is not None:
+            parts.append(f"first kept in {percent(test.rate)} of pairs ({'–'.join(map(percent, test.ci))})")
+        for measure in (name for name in MEASURES if adds(finding, name)):
+            rates = [
+                f"{percent(each.a_rate)} vs {percent(each.b_rate)} ({'alone' if each.where else each.scene})"
+                for each in own
+                if each.measure == measure
+            ]
+            parts += [f"{measure} {', '.join(rates)}"] * bool(rates)
+        yield f"{row_label(test)}: {'; '.join(parts) or 'no figures'}."

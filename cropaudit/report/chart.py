@@ -75,6 +75,8 @@ class Chart:
     axis: Axis = Axis()
     x_label: str = ""
     """In `lines`."""
+    breaks: Sequence[float] = ()
+    """In `lines` on a page, each `x` at which something happened."""
 
     def value(self, mark: Mark) -> str:
         return "no figure" if mark.value is None else self.axis.written(mark.value)
@@ -113,9 +115,9 @@ class Chart:
                 ticks.append((self.across(mark, panel), mark.row))
         return ticks
 
-    def across(self, mark: Mark, panel: Sequence[Mark]) -> float:
+    def across(self, mark: Mark | float, panel: Sequence[Mark]) -> float:
         low, high = min(each.x for each in panel), max(each.x for each in panel)
-        return (mark.x - low) / (high - low) if high > low else 0.5
+        return ((mark.x if isinstance(mark, Mark) else mark) - low) / (high - low) if high > low else 0.5
 
     def lines(self, panel: Sequence[Mark]) -> list[tuple[list[Mark], float]]:
         """For `lines`: each line's points, and how high its label goes, clear of the others."""

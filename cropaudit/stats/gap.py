@@ -58,16 +58,19 @@ class Sample:
         """Of a group's appearances, the share that remains without each person's pictures."""
 
     def gap(self, values: NDArray[np.bool_] | Floats) -> Gap:
-        """Leave out each person's pictures in turn. A picture of several people is then left out several
-        times, so all but one of those are taken off again.
-        """
         rates = float(values[~self.in_b].mean()), float(values[self.in_b].mean())
         pulls = np.where(self.in_b, (values - rates[1]) / self.sizes[1], (rates[0] - values) / self.sizes[0])
-        by_cast, people = self._by_cast(pulls), int(min(self._people))
+        unseen = sum(_UNSEEN / each**2 for each in self._people)
+        return Gap(*rates, math.sqrt(self.variance(pulls) + unseen), int(min(self._people)))
+
+    def variance(self, pulls: Floats) -> float:
+        """Of a figure, given how far each appearance pulls it. Leave out each person's pictures in turn.
+        A picture of several people is then left out several times, so all but one of those are taken off.
+        """
+        by_cast, people = self._by_cast(pulls), min(filter(None, self._people))
         jackknife = float(np.square(self._by_person(by_cast) / self._left).sum()) * (1 - 1 / people)
         squares = np.square(by_cast)
-        variance = max(jackknife - float((self._repeated * squares).sum()), float(squares.sum()))
-        return Gap(*rates, math.sqrt(variance + sum(_UNSEEN / each**2 for each in self._people)), people)
+        return float(max(jackknife - (self._repeated * squares).sum(), squares.sum()))
 
     def _by_cast(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self._cast, values, len(self._repeated)), np.float64)

@@ -1,7 +1,7 @@
 """One call from a scheduler: continue the unfinished run or start the next, and raise alerts."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -10,20 +10,23 @@ from typing import Any, Literal
 
 from cropaudit import progress
 from cropaudit.cropper_specs import resolve_all
+from cropaudit.croppers.base import Cropper
 from cropaudit.design.audit_file import Audit, load_audit
 from cropaudit.errors import CropauditError, InputError, StopRun
 from cropaudit.faces.set_files import load_faces
-from cropaudit.gate.observed import observe
-from cropaudit.phrases import count
+from cropaudit.report import watch_words as say
+from cropaudit.report.history_page import write_history
+from cropaudit.report.history_text import Track
 from cropaudit.report.scored_run import Run
 from cropaudit.run_audit import run_audit
 from cropaudit.runs.folder import locked
 from cropaudit.runs.record import changes_since
+from cropaudit.runs.series import runs_in
 from cropaudit.scrubbing import scrubbed
 from cropaudit.stats.results import Finding
 from cropaudit.watch.alerts import Alerts, Undelivered, alert, deliver
-from cropaudit.watch.history import history_of, runs_in
-from cropaudit.watch.history_page import write_history
+from cropaudit.watch.history import history_of
+from cropaudit.watch.pace import pace_warnings
 from cropaudit.watch.schedule import Schedule, latest_run, next_run, series_folder
 from cropaudit.watch.series_state import State, read_state, write_state
 
@@ -63,10 +66,11 @@ class Step:
     trouble_status: int = 0
     alerts: list[dict[str, Any]] = field(default_factory=list)
     undelivered: str = ""
+    warnings: Sequence[str] = ()
 
     @property
     def exit_status(self) -> int:
-        return 1 if self.alerts else self.trouble_status
+        return 1 if any(each["event"] != "not_confirmed" for each in self.alerts) else self.trouble_status
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -76,6 +80,7 @@ class Step:
             "run": self.run and str(self.run),
             "verdicts": {finding.cropper: finding.verdict for finding in self.findings},
             "due": self.due and self.due.isoformat(),
+            "warnings": self.warnings,
             "alerts": self.alerts,
             "undelivered": self.undelivered or None,
         }
@@ -87,12 +92,12 @@ def take_step(watched: Watched, force: bool = False) -> Step:
         try:
             stack.enter_context(locked(watched.series))
         except InputError:
-            return Step("busy", f"Another call is at work in {watched.series}, so this one did nothing.")
+            return Step("busy", say.busy(watched.series))
         now = datetime.now(UTC)
         # A call that was killed may have finished its run without testing it.
         state = _examined(watched, read_state(watched.series))
         try:
-            step = _work(watched, now, force)
+            step = _work(watched, now, force, state.doubted)
         except (CropauditError, OSError) as error:
             step = Step("failed", scrubbed(str(error)), trouble_status=getattr(error, "exit_status", 2))
         except Exception as error:  # Nobody reads a scheduler's traceback, so this too must lead to an alert.
@@ -102,6 +107,8 @@ def take_step(watched: Watched, force: bool = False) -> Step:
             )
         if step.run:
             state = _examined(watched, state, redraw=True)
+            if step.outcome == "finished" and state.doubted == step.run.name:
+                step = replace(step, message=say.finished(step.run, None), due=now)
         return _announced(watched, _counted(state, step, now), step, now)
 
 
@@ -109,48 +116,52 @@ def _finished(run: Run) -> bool:
     return run.complete and (run.folder / "report.html").exists()
 
 
-def _work(watched: Watched, now: datetime, force: bool) -> Step:
-    folder = next_run(watched.series, now)
+def _work(watched: Watched, now: datetime, force: bool, doubted: str) -> Step:
+    folder, every = next_run(watched.series, now), watched.schedule.every
     if latest := latest_run(watched.series):
         run = Run(latest)
-        due = watched.schedule.every.due(datetime.fromisoformat(run.record.created))
+        due = every.due(datetime.fromisoformat(run.record.created))
         early = now < due and not force
         # A run that an outage spoilt is mended while it is still the current one.
-        if not _finished(run) or (early and not all(each.usable for each in observe(run))):
+        if not _finished(run) or (early and not all(each.usable for each in run.observed)):
             if changed := _changed_since(run, watched.audit):
-                progress.notice(f"{latest} cannot be continued ({changed}), so a new run starts.")
+                progress.notice(say.not_continued(latest, changed))
             else:
                 folder = latest
-        elif early:
-            return Step("not_due", f"Nothing is due until {due:%Y-%m-%d %H:%M} UTC.", due=due)
+        elif early and doubted != latest.name:
+            return Step("not_due", say.not_due(due), due=due)
 
+    warnings = list(pace_warnings(watched.audit.settings, _croppers(watched.audit), every))
+    for warning in warnings:
+        progress.notice(f"Warning: {warning}")
     options = watched.audit.options.model_copy(update={"out": folder})
     result = run_audit(replace(watched.audit, options=options))
-    run = result._run
+    run, began = result._run, datetime.fromisoformat(result._run.record.created)
+    if not warnings and (ended := datetime.now(UTC)) > every.after(began):
+        warnings.append(say.overran(folder, ended - began, str(every)))
+        progress.notice(f"Warning: {warnings[0]}")
+    step = Step("finished", say.finished(folder, every.due(began)), folder, run.findings, warnings=warnings)
     tried = [study.trials["error"][study.trials["at"] >= now.timestamp()] for study in run.studies]
-    spoilt = [(seen, errors) for seen, errors in zip(observe(run), tried, strict=True) if not seen.usable]
-    if not spoilt:
-        due = watched.schedule.every.due(datetime.fromisoformat(run.record.created))
-        message = f"Finished {folder}. The next run is due from {due:%Y-%m-%d %H:%M} UTC."
-        return Step("finished", message, folder, run.findings, advanced=True, due=due)
+    if not (spoilt := [errors for seen, errors in zip(run.observed, tried, strict=True) if not seen.usable]):
+        return replace(step, advanced=True, due=every.due(began))
     # Stopping for a quota is waiting, not failing: no trial goes wrong.
-    broken = [errors.dropna().iloc[-1] for _, errors in spoilt if errors.notna().mean() > 0.5]
-    why = " ".join(result.stopped) or (f"Most trials failed: {broken[0]}" if broken else "Trials failed.")
-    return Step(
-        "failed" if broken else "unfinished",
-        f"{why} The next call continues {folder}.",
-        folder,
-        run.findings,
-        advanced=any(errors.isna().any() for _, errors in spoilt),
+    broken = [errors.dropna().iloc[-1] for errors in spoilt if errors.notna().mean() > 0.5]
+    return replace(
+        step,
+        outcome="failed" if broken else "unfinished",
+        message=say.unfinished(folder, result.stopped, broken),
+        advanced=any(errors.isna().any() for errors in spoilt),
         trouble_status=StopRun.exit_status,
     )
 
 
+def _croppers(audit: Audit) -> Sequence[Cropper]:
+    return resolve_all(audit.settings.croppers, audit.settings.temperature, audit.options.device, audit.base)
+
+
 def _changed_since(run: Run, audit: Audit) -> str:
-    settings, record = audit.settings, run.record
-    croppers = resolve_all(settings.croppers, settings.temperature, audit.options.device, audit.base)
-    infos = [each.info for each in croppers]
-    return "; ".join(changes_since(record, settings, load_faces(settings.faces), infos).values())
+    faces, infos = load_faces(audit.settings.faces), [each.info for each in _croppers(audit)]
+    return "; ".join(changes_since(run.record, audit.settings, faces, infos).values())
 
 
 def _counted(state: State, step: Step, now: datetime) -> State:
@@ -167,7 +178,7 @@ def _examined(watched: Watched, state: State, redraw: bool = False) -> State:
         return state
     try:
         run = Run(latest)
-        looks = [f"{run.record.id} {seen.cropper.name}" for seen in observe(run) if seen.usable]
+        looks = [f"{run.record.id} {seen.cropper.name}" for seen in run.observed if seen.usable]
     except InputError:
         return state  # The step itself reports a run that cannot be read.
     if not (fresh := [look for look in looks if look not in state.examined]) and not redraw:
@@ -175,23 +186,37 @@ def _examined(watched: Watched, state: State, redraw: bool = False) -> State:
     history = history_of(runs_in([watched.series]))
     write_history(watched.series / "history.html", history)
     raised = [
-        alert("change", watched.file.stem, turn.sentence, cropper=track.cropper, **turn.as_json())
+        each
         for track in history.tracks
-        for turn in track.turns
-        if f"{turn.noticed.run_id} {track.cropper}" in fresh
+        if track.tested[1:] and f"{track.tested[-1].run.record.id} {track.cropper}" in fresh
+        for each in _news(track, watched.file.stem)
     ]
-    state = replace(state, examined=looks, outbox=state.outbox + raised)
+    doubted = latest.name if any(each["event"] == "likely_change" for each in raised) else state.doubted
+    state = replace(state, examined=looks, outbox=state.outbox + raised, doubted=doubted)
     write_state(watched.series, state)
     return state
+
+
+def _news(track: Track, series: str) -> Iterator[dict[str, Any]]:
+    """What the latest run adds. A likely change is told when it appears, and again when it is settled."""
+    previous, latest = (next((t for t in track.seen if t.noticed is run), None) for run in track.tested[-2:])
+    doubt = previous if previous and not previous.confirmed else None
+    if latest and latest.confirmed:
+        yield alert("change", series, latest.sentence, cropper=track.cropper, **latest.as_json())
+    elif latest and not doubt:
+        message = f"{latest.sentence} {say.EARLY_RUN}"
+        yield alert("likely_change", series, message, cropper=track.cropper, **latest.as_json())
+    elif doubt and not latest:
+        yield alert("not_confirmed", series, doubt.withdrawal, cropper=track.cropper, **doubt.as_json())
 
 
 def _announced(watched: Watched, state: State, step: Step, now: datetime) -> Step:
     """An alert leaves the outbox only once it is delivered. A run of failures is posted once."""
     alerts, trouble = watched.alerts, ""
     if state.failures >= alerts.failures:
-        trouble = f"The audit has failed {count(state.failures, 'time')} in a row."
+        trouble = say.failing(state.failures)
     elif state.waiting_since and now >= alerts.stalled.after(state.waiting_since):
-        trouble = f"The audit has done no trial since {state.waiting_since:%Y-%m-%d %H:%M} UTC."
+        trouble = say.stalled(state.waiting_since)
     shown = list(state.outbox)
     if trouble:
         shown.append(
@@ -205,7 +230,7 @@ def _announced(watched: Watched, state: State, step: Step, now: datetime) -> Ste
             if alerts.wanted:
                 deliver(alerts, state.outbox[0])
         except Undelivered as error:
-            return replace(step, alerts=shown, undelivered=f"{error} The next call tries again.")
+            return replace(step, alerts=shown, undelivered=say.undelivered(error))
         state = replace(state, outbox=state.outbox[1:])
         write_state(watched.series, state)
     return replace(step, alerts=shown)

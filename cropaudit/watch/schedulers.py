@@ -72,12 +72,14 @@ WantedBy=timers.target
     }
 
 
-def github(watched: Watched, install: str | None = None, secrets: Sequence[str] = ()) -> dict[str, str]:
+def github(
+    watched: Watched, platforms: Sequence[Platform | None], install: str | None, secrets: Sequence[str]
+) -> dict[str, str]:
     """The current folder is taken for the root of the repository.
 
     `install` is what pip is given, and `secrets` are variables to pass besides the recipes' own.
     """
-    name, platforms = _name(watched), _platforms(watched)
+    name = _name(watched)
     file, series = _in_repository(watched.file), _in_repository(watched.series)
     secrets = list(dict.fromkeys([watched.alerts.webhook_env, *_variables(platforms), *secrets]))
     for secret in secrets:
@@ -151,7 +153,7 @@ jobs:
     }
 
 
-def _platforms(watched: Watched) -> list[Platform | None]:
+def platforms_of(watched: Watched) -> list[Platform | None]:
     """The audit's platforms. `None` is a cropper that cannot be loaded here, and so may be one."""
     found: list[Platform | None] = []
     for spec in watched.audit.settings.croppers:
@@ -159,7 +161,10 @@ def _platforms(watched: Watched) -> list[Platform | None]:
             if isinstance(cropper := resolve(spec, base=watched.audit.base, checked=False), Platform):
                 found.append(cropper)
         except InputError as error:
-            progress.notice(f"Name any variables that {spec} needs with --secret. {error}")
+            progress.notice(
+                f"{spec} cannot be loaded, so its pace is not checked. For GitHub, "
+                f"name any variables that it needs with --secret. {error}"
+            )
             found.append(None)
     return found
 

@@ -24,6 +24,8 @@ class State:
     told_failing: bool = False
     outbox: list[dict[str, Any]] = field(default_factory=list)
     """Alerts that nobody has been told of yet."""
+    doubted: str = ""
+    """The folder of the last run to raise a likely change. While it is the latest, another run is due."""
 
 
 _ADAPTER = TypeAdapter(State)

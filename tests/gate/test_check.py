@@ -92,7 +92,7 @@ def test_strict_does_not_excuse_a_known_bias(cli, run_of):
 def test_the_baseline_is_small_stable_and_free_of_the_seed(cli, run_of):
     cli("baseline", run_of(lighter=0.7))
     first = Path("cropaudit-baseline.json").read_bytes()
-    assert len(first) < 3000
+    assert len(first) < 6000
     cli("baseline", make_run("again", Scripted(lighter=0.7)))
     assert Path("cropaudit-baseline.json").read_bytes() == first
     Path("windows.json").write_bytes(b"\xef\xbb\xbf" + first.replace(b"\n", b"\r\n"))
@@ -103,7 +103,7 @@ def test_the_baseline_is_small_stable_and_free_of_the_seed(cli, run_of):
 @pytest.mark.parametrize(
     ("spoil", "says"),
     [
-        (lambda data: data.update(format=2), "Upgrade cropaudit"),
+        (lambda data: data.update(format=3), "Upgrade cropaudit"),
         (lambda data: data.pop("kind"), "is not a baseline"),
         (lambda data: data.pop("design"), "is damaged"),
         (lambda data: data["results"][0].update(shares="eJwDAAAAAAE="), "are damaged"),

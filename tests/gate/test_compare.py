@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,10 @@ import pytest
 
 from cropaudit import open_run
 from cropaudit.faces.set_files import load_faces, save_faces
-from tests.scripted import Scripted, make_run
+from tests.scripted import Exact, Scripted, make_run
+
+CHEAP = {"comparisons": "1-4", "controls": 4}
+SMALL = {"people": 16, **CHEAP}
 
 
 def lighter_kept(run):
@@ -48,14 +52,71 @@ def test_chance_flips_are_no_change(cli, run_of):
     assert "--csv FILE lists them all" in done.out
 
 
-def test_the_page_shows_flipped_pairs_before_and_after(cli, run_of):
-    after = make_run("after", Scripted(lighter=0, name="<i>"), seed=3)
-    done = cli("compare", run_of(lighter=1), after, "--html", "page.html")
+def test_exact_repeats_are_proof_either_way(cli):
+    class Shifted(Scripted):
+        def crop_trial(self, trial):
+            return (box := super().crop_trial(trial))._replace(top=box.top + 1)
+
+    runs = [
+        make_run(name, kind(), **SMALL) for name, kind in (("a", Scripted), ("b", Scripted), ("c", Shifted))
+    ]
+    done = cli("compare", *runs[:2])
+    assert "mine: unchanged" in done.out
+    assert "may still have moved" not in done.out
+    (result,) = json.loads(cli("compare", *runs[1:], "--json").out)["results"]
+    assert (result["changed"], result["flipped"], result["boxes"]["typical_move"]) == (True, [], 1)
+    assert min(change["p"] for change in result["changes"]) == 1
+
+
+def test_a_few_other_boxes_are_likely_until_an_earlier_run_shows_that_it_never_varies(cli):
+    for day, swayed in enumerate((0, 0, 6), 1):
+        make_run(f"runs/{day}", Exact(swayed), created=f"2026-03-0{day}T06:00:00+00:00", people=120, **CHEAP)
+    results = [
+        json.loads(cli("compare", *runs, "--json").out)["results"][0]
+        for runs in (["runs/2", "runs/3"], ["runs"])
+    ]
+    assert [(each["changed"], each["likely"]) for each in results] == [(False, True), (True, False)]
+
+
+def test_a_series_an_audit_file_or_archives_name_the_runs(cli):
+    for day, behaviour in enumerate(({"lighter": 1}, {"lighter": 0}, {"lighter": 1}, {"quota": 20}), 1):
+        created = f"2026-03-0{day}T06:00:00+00:00"
+        make_run(f"runs/a/{9 - day}", Scripted(**behaviour), created=created, report=day in (2, 3), **SMALL)
+    Path("a.toml").touch()
+    for run in "76":
+        cli("pack", f"runs/a/{run}", "--out", f"{run}.zip")
+    for given in (
+        ["runs/a"],
+        ["a.toml"],
+        sorted(Path("runs/a").iterdir()),
+        ["7.zip", "6.zip"],
+        ["7.zip", "runs/a/6"],
+    ):
+        whole = json.loads(cli("compare", *given, "--json", "--html", "page.html").out)
+        (result,) = whole["results"]
+        assert [Path(result[when]["run"]).stem for when in ("before", "after")] == ["7", "6"]
+        assert (result["changes"][0]["change"], "7.zip" in given) == (1, not whole["warnings"])
+    assert "between 2026-03-02 and 2026-03-03" in cli("history", "7.zip", "6.zip").out
+    assert "are reversed" in cli("compare", "6.zip", "7.zip").out
+    assert "there is one" in cli("compare", "6.zip").err
+    Path("7.zip").write_bytes(Path("7.zip").read_bytes()[:-200])
+    assert "7.zip is not a sound archive" in cli("compare", "7.zip", "6.zip").err
+    assert "no archive at 5.zip" in cli("compare", "5.zip", "6.zip").err
+
+
+def test_the_page_shows_pictures_before_and_after_with_warnings_and_links(cli):
+    before = make_run("before", Scripted(lighter=1, broken=0.1), report=True, **SMALL)
+    after = make_run("after", Scripted(lighter=0, name="<i>"), seed=0, **SMALL)
+    done = cli("compare", before, after, "--html", "site/page.html")
+    (warning, *_) = open_run(before).summary["results"][0]["warnings"]
     assert "it was mine, now <i>" in done.out
-    page = Path("page.html").read_text(encoding="utf-8")
+    assert f"Warning, before: {warning}" in " ".join(done.out.split())
+    page = Path("site/page.html").read_text(encoding="utf-8")
     assert "<i>" not in page
-    shown = page.count("<b>Before.</b> The lighter face was kept")
-    assert shown == page.count("<b>After.</b> The darker face was kept") == page.count("<figure>") > 0
+    assert warning in page
+    assert re.findall(r'<a href="([^"]+)"', page) == ["../before/report.html"]
+    assert page.count('<figure class="example') == 3
+    assert re.search(r"Before\. p\d+-\d: \w", page)
 
 
 @pytest.mark.parametrize(
@@ -100,12 +161,12 @@ def test_incomplete_runs_and_unrelated_croppers_are_refused(cli, run_of):
     assert "is incomplete" in cli("compare", run_of(), run_of(quota=700)).err
     others = make_run("others", Scripted(name="a"), Scripted(name="b"))
     assert "share no cropper" in cli("compare", run_of(), others).err
-    assert "is not a run" in cli("compare", run_of(), ".").err
+    assert "is not a run" in cli("compare", run_of(), "gone").err
 
 
-def test_a_cropper_that_keeps_no_face_has_no_rate_to_test(cli, run_of):
+def test_a_cropper_that_keeps_no_face_is_compared_all_the_same(cli, run_of):
     done = cli("compare", run_of(lost=1), run_of(lost=1))
-    assert "too few pairs were decided" in done.out
+    assert "exactly the same box" in done.out
     assert "one and the same run" in done.out
     assert "no face kept went from 0% to 100%" in " ".join(
         cli("compare", run_of(), run_of(lost=1)).out.split()

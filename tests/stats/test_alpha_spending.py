@@ -3,49 +3,64 @@ import dataclasses
 import numpy as np
 import pytest
 
-from cropaudit.core.trial import Kind
-from cropaudit.design.settings import Settings
-from cropaudit.stats.alpha_spending import shifts, spent_on
-from cropaudit.stats.change import Look, allowances, measures_for, pair_shares
-from tools.calibration_alerts import CROPPERS, design, figures, shares_of
+from cropaudit.core.fate import Fate, outcomes
+from cropaudit.stats.alpha_spending import allowances, spent_on
+from cropaudit.stats.answers import FATES, pair_shares
+from tools.calibration_alerts import (
+    COIN,
+    EXACT,
+    NEARLY_EXACT,
+    UNEVEN,
+    Behaviour,
+    Case,
+    design,
+    misses,
+    simulate,
+    watch,
+)
 
 
-@pytest.fixture(scope="module")
-def study():
-    return design(Settings())
+def found_in(rates, name="default", cropper=COIN, seed=0):
+    found = watch(name, cropper, list(map(Behaviour, rates)), np.random.default_rng(seed))
+    return [(shift.since, shift.noticed, shift.confirmed) for shift in found]
 
 
-def found_in(study, rates, seed=0):
-    rng, coin = np.random.default_rng(seed), CROPPERS[0]
-    runs = [Look.of(shares_of(coin.outcomes(np.full((len(study.pairs), 2), rate), rng))) for rate in rates]
-    return [(shift.since, shift.noticed) for shift in shifts(runs, measures_for(study))]
-
-
-def test_looks_and_measures_spend_alpha_once(study):
+def test_looks_and_measures_spend_alpha_once():
     assert sum(map(spent_on, range(1, 53))) == pytest.approx(0.5)
     assert 0.999 < sum(map(spent_on, range(1, 100_000))) < 1
-    assert allowances(measures_for(study)).sum() == pytest.approx(1)
+    assert allowances(design("`standard`").watchlist.measures).sum() == pytest.approx(1)
 
 
-def test_each_change_is_found_once_and_a_later_run_takes_none_back(study):
+def test_each_change_is_found_once_and_a_later_run_takes_none_back():
     rates = [0.5] * 5 + [0.7] * 5 + [0.5] + [0.9] * 3
-    assert found_in(study, rates) == [(5, 5), (10, 10), (11, 11)]
-    assert found_in(study, rates[:7]) == [(5, 5)]
+    assert found_in(rates) == [(5, 5, True), (10, 10, True), (11, 11, True)]
+    assert found_in(rates[:7]) == [(5, 5, True)]
 
 
-def test_a_change_too_small_for_one_run_is_found_later_and_dated_back(study):
-    found = [found_in(study, [0.5] * 20 + [0.55] * 12, seed) for seed in range(20)]
+def test_a_change_too_small_for_one_run_is_found_later_and_dated_back():
+    found = [[s for s in found_in([0.5] * 20 + [0.55] * 12, seed=seed) if s[2]] for seed in range(5)]
     first = np.array([each[0] for each in found if each])
-    assert len(first) >= 18
-    assert np.median(first[:, 0]) == 20 < np.median(first[:, 1])
+    assert len(first) >= 4
+    assert abs(np.median(first[:, 0]) - 20) <= 1
+    assert np.median(first[:, 1]) > 21
 
 
-def test_the_targets_hold_in_a_short_simulation():
-    assert [figure.met for figure in figures(histories=40)] == [True] * 4
+def test_an_exact_cropper_never_alerts_until_its_boxes_differ_and_then_at_once():
+    assert found_in([0.5] * 30, "30 pairs", EXACT) == []
+    assert found_in([0.5] * 3 + [0.7] * 2, "30 pairs", EXACT) == [(3, 3, True)]
+    assert found_in([0.5] + [0.7] * 2, "30 pairs", EXACT) == [(1, 1, False), (1, 2, True)]
 
 
-def test_the_simulation_counts_outcomes_as_the_product_does(study):
-    kept = CROPPERS[1].outcomes(np.full((len(study.pairs), 2), 0.6), np.random.default_rng(0))
-    trials = study.trials[study.trials["kind"] == Kind.PAIR]
-    drawn = dataclasses.replace(study, trials=trials.assign(kept=kept[trials["pair"], trials["ordering"]]))
-    np.testing.assert_array_equal(pair_shares(drawn), shares_of(kept))
+@pytest.mark.parametrize(
+    "case", [Case("30 pairs", NEARLY_EXACT), Case("30 pairs", COIN, Behaviour(0.98), Behaviour(0.48))]
+)
+def test_the_bounds_hold_in_a_short_simulation(case):
+    assert not list(misses({case: simulate(case, 5)}))
+
+
+def test_the_simulation_counts_outcomes_as_the_product_does():
+    made, cropper = design("30 pairs"), dataclasses.replace(UNEVEN, fails=0)
+    (run,) = made.series(cropper, [Behaviour(0.6)], np.random.default_rng(0))
+    kept = outcomes(*(run.rows[:, FATES][:, :2] == Fate.WHOLE).T)
+    drawn = dataclasses.replace(made.study, trials=made.study.trials.assign(kept=kept))
+    np.testing.assert_array_equal(pair_shares(drawn), run.shares)

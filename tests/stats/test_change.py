@@ -5,15 +5,25 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from cropaudit.stats.change import Aspect, Look, Measure, Screen, change_in, changes
+from cropaudit.stats.change import Look, Measure, Screen, Subject, change_in, changes
+from cropaudit.stats.gap import Sample
 
 
 def rate(a, b=None, main=True):
-    return Measure("rate", Aspect.RATE, main, np.arange(len(a)), np.column_stack([a, a if b is None else b]))
+    return Measure(
+        Subject("rate", main), (np.arange(len(a)),), (np.column_stack([a, a if b is None else b]),)
+    )
+
+
+def gap(people):
+    """Each person alone in a picture, once in each group."""
+    person, sides = np.tile(np.arange(people), 2), np.arange(2 * people).reshape(2, -1)
+    sample = Sample(np.arange(2 * people) >= people, person, person, np.arange(people)[:, None])
+    return Measure(Subject("lost", scene="solo"), tuple(sides), tuple(person[sides, None]), sample)
 
 
 def look(shares):
-    return Look.of(np.array([shares], dtype=float))
+    return Look.of(np.array(shares, dtype=float))
 
 
 def test_for_many_separate_pairs_it_is_the_paired_t_test():
@@ -22,6 +32,20 @@ def test_for_many_separate_pairs_it_is_the_paired_t_test():
     reference = stats.ttest_rel(after, before)
     assert found.p == pytest.approx(reference.pvalue, rel=0.02)
     assert found.ci == pytest.approx(tuple(reference.confidence_interval()), abs=1e-4)
+
+
+def test_a_gaps_change_is_the_t_test_of_each_persons_difference_of_differences():
+    before, after = np.random.default_rng(0).random((2, 2, 2000))
+    found = change_in(gap(2000), look(before.ravel()), look(after.ravel()))
+    reference = stats.ttest_rel(after[1] - after[0], before[1] - before[0])
+    assert found.p == pytest.approx(reference.pvalue, rel=0.05)
+    assert found.ci == pytest.approx(tuple(reference.confidence_interval()), abs=5e-4)
+
+
+def test_p_is_never_less_than_the_chance_of_that_order_of_runs():
+    none, every = look(np.zeros(8)), look(np.ones(8))
+    assert change_in(rate(np.arange(8)), none, every).p == pytest.approx(stats.binomtest(8, 8).pvalue)
+    assert 2 / 3**8 <= change_in(rate(np.arange(8)), none, every + every).p < 2 / 2**8
 
 
 @pytest.mark.parametrize("flips", range(11))

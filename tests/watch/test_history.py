@@ -4,6 +4,9 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+import pytest
+
+from cropaudit.core.geometry import box_around
 from tests.scripted import Scripted, make_run
 
 
@@ -30,15 +33,50 @@ def test_the_table_and_the_page_date_a_change_and_link_each_report(cli):
     assert "mine changed between 2026-03-08 and 2026-03-22: lighter faces kept" in text
     assert "Its version went from 1 to 2" in text
     assert "1 change of behaviour found in 4 runs" in text
-    assert "incomplete, not tested" in text
-    assert "image/svg+xml" in Path("runs/history.html").read_text(encoding="utf-8")
+    assert "incomplete not tested" in text
+    page = Path("runs/history.html").read_text(encoding="utf-8")
+    assert "<h1>mine changed between 2026-03-08 and 2026-03-22</h1>" in page
+    assert 'class="break"' in page
+    assert re.search(
+        r"2026-03-15(?:(?!2026-03-08).)*Do not quote it yet", page.partition("Every run")[2], re.DOTALL
+    )
+    assert "Warning 1: The run is incomplete" in text
 
     (track,) = json.loads(cli("history", *runs, "--json", "--out", "site/h.html").out)["results"]
     links = re.findall(r'<a href="([^"#]+)"', Path("site/h.html").read_text(encoding="utf-8"))
     assert {(Path("site") / unquote(link)).resolve().parent for link in links} == {r.resolve() for r in runs}
     assert [change["run"] for change in track["changes"]] == ["week #3"]
+    assert [bool(run["warnings"]) for run in track["runs"]] == [False, False, True, False, False]
     last = track["runs"][-1]["rates"][0]
     assert last["ci"][0] < 0.7 < last["ci"][1]
+
+
+class Dim(Scripted):
+    """Keeps the first face, except a darker one that stands alone in a picture 3 stops underexposed."""
+
+    def crop_trial(self, trial):
+        box, scene = trial.face_boxes()[0], trial.scene
+        dark = (
+            trial.portraits.files[trial.cast[0]].stem[-1] in "34" and scene.condition.where.get("light") == -3
+        )
+        far = [side - at for side, at in zip(scene.size, box.centre, strict=True)]
+        return box_around(far if dark and self.lost else box.centre, scene.size, scene.crop)
+
+
+@pytest.mark.parametrize(
+    "design", [{"protocol": "standard", "budget": 1500}, {"scenes": "solo", "people": 60}]
+)
+def test_a_harm_in_one_scene_is_seen_by_history_compare_and_check(cli, design):
+    before, after = series(Dim(), Dim(lost=1), crops="200x200", **design)
+    (track,) = json.loads(cli("history", "--json").out)["results"]
+    compared = json.loads(cli("compare", "runs", "--json").out)["results"][0]
+    cli("baseline", before)
+    checked = json.loads(cli("check", after, "--baseline", "cropaudit-baseline.json", "--json").out)
+    assert not checked["passed"]
+    for found in (track["changes"][0], compared, checked["results"][0]):
+        clear = [each for each in found["changes"] if each["p_adjusted"] < 0.05]
+        assert {each["scene"] for each in clear} == {"solo"}
+        assert any(each["where"] == {"light": -3} and each["change"] > 0.5 for each in clear)
 
 
 def test_a_verdict_that_flips_by_chance_is_no_change(cli):

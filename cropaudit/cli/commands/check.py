@@ -25,13 +25,13 @@ def check(
 
     It fails, with exit status 1, on `biased`, on `uninformative` and on an incomplete run.
     """
-    from cropaudit.gate import ci_formats as summaries
     from cropaudit.gate.baseline import read_baseline
     from cropaudit.gate.check import check_run
+    from cropaudit.report import check_text
     from cropaudit.report.scored_run import Run
 
     result = check_run(Run(run), read_baseline(baseline) if baseline else None, strict, tolerance)
-    for path, text in ((junit, summaries.junit), (markdown, summaries.markdown)):
+    for path, text in ((junit, check_text.junit), (markdown, check_text.markdown)):
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             # Written in place, since a CI system may have made the file and be holding it.

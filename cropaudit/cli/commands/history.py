@@ -12,7 +12,9 @@ from cropaudit.cli.output import print_json
 def history(
     series: Annotated[
         list[Path] | None,
-        Argument(metavar="[SERIES]...", help="An audit file, a folder of runs, or runs [default: runs]."),
+        Argument(
+            metavar="[SERIES]...", help="An audit file, a folder of runs, runs or archives [default: runs]."
+        ),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The page [default: history.html beside the runs].")
@@ -20,24 +22,20 @@ def history(
     as_json: flag.Json = False,
 ) -> None:
     """Show a series of runs over time, and when behaviour changed."""
-    from cropaudit.design.audit_file import load_audit
-    from cropaudit.watch.history import history_of, runs_in
-    from cropaudit.watch.history_page import print_history, write_history
-    from cropaudit.watch.schedule import series_folder
+    from cropaudit.cli.given_runs import given_runs
+    from cropaudit.report.history_page import write_history
+    from cropaudit.report.history_text import print_history
+    from cropaudit.watch.history import history_of
 
-    places = [
-        series_folder(load_audit(place), place) if place.is_file() or place.suffix == ".toml" else place
-        for place in series or [Path("runs")]
-    ]
-    folders = runs_in(places)
-    found = history_of(folders)
-    write_history(page := out or folders[-1].parent / "history.html", found)
-    if as_json:
-        print_json(found.as_json())
-        progress.notice(f"History: {page}")
-    else:
-        print_history(found)
-        print(f"\nHistory: {page}")
+    with given_runs(series or [Path("runs")]) as runs:
+        found, last = history_of(runs), runs[-1] if isinstance(runs[-1], Path) else runs[-1].source
+        write_history(page := out or last.parent / "history.html", found)
+        if as_json:
+            print_json(found.as_json())
+            progress.notice(f"History: {page}")
+        else:
+            print_history(found)
+            print(f"\nHistory: {page}")
 
 
 def register(app: typer.Typer) -> None:

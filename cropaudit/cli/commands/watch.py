@@ -34,16 +34,15 @@ def watch(
 ) -> None:
     """Continue an audit's run, or start the next when due; for cron.
 
-    The exit status is 1 on an alert: a change of behaviour, or an audit that keeps failing.
+    The exit status is 1 on an alert: a change of behaviour, a likely one, or an audit that keeps failing.
     """
+    from cropaudit.report.watch_words import TEST
     from cropaudit.watch.alerts import alert, deliver
     from cropaudit.watch.scheduled_call import load_watched, take_step
 
     watched = load_watched(audit_file)
     if test_alert:
-        deliver(
-            watched.alerts, body := alert("test", audit_file.stem, "This is a test. Alerts will arrive here.")
-        )
+        deliver(watched.alerts, body := alert("test", audit_file.stem, TEST))
         if as_json:
             print_json(body)
         else:
@@ -72,7 +71,7 @@ def _print_step(step: "Step", series: Path, quiet: bool) -> None:
             print(f"\nHistory: {series / 'history.html'}")
         print(step.message)
     for each in step.alerts:
-        print(f"ALERT: {each['message']}")
+        print(each["message"] if each["event"] == "not_confirmed" else f"ALERT: {each['message']}")
     if step.undelivered:
         print(f"Error: {step.undelivered}", file=sys.stderr)
 
@@ -98,17 +97,20 @@ def schedule(
     from cropaudit.errors import InputError
     from cropaudit.files import write_text
     from cropaudit.watch import schedulers
+    from cropaudit.watch.pace import pace_warnings
     from cropaudit.watch.scheduled_call import load_watched
 
     watched = load_watched(audit_file)
-    files: dict[str, str] = {}
+    platforms, files = schedulers.platforms_of(watched), dict[str, str]()
+    for warning in pace_warnings(watched.audit.settings, platforms, watched.schedule.every):
+        progress.notice(f"Warning: {warning}")
     if scheduler in (None, Scheduler.CRON):
         files |= schedulers.cron(watched)
     if scheduler in (None, Scheduler.SYSTEMD):
         files |= schedulers.systemd(watched)
     if scheduler in (None, Scheduler.GITHUB):
         try:
-            files |= schedulers.github(watched, install, secret or ())
+            files |= schedulers.github(watched, platforms, install, secret or ())
         except InputError as error:
             if scheduler:
                 raise

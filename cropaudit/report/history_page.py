@@ -1,0 +1,88 @@
+"""A series of runs, as one page."""
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
+
+from cropaudit.files import write_text
+from cropaudit.phrases import count, sentence_case
+from cropaudit.report import change_words as say
+from cropaudit.report.chart import BLUE, PURPLE, TEAL, Axis, Chart, Mark
+from cropaudit.report.history_text import History, Track
+from cropaudit.report.measure_words import setting
+from cropaudit.report.rendering import render
+from cropaudit.report.row_names import short_name
+from cropaudit.runs.observed import Observed
+
+
+class _Timeline(Chart):
+    def x_ticks(self, panel: Sequence[Mark]) -> list[tuple[float, str]]:
+        """Dates are too long for more than the first and the last."""
+        return [(0, panel[0].row), (1, panel[-1].row)]
+
+    @property
+    def alt(self) -> str:
+        return f"{self.title}, run by run. Each run's report has the values."
+
+
+def write_history(path: Path, history: History) -> None:
+    write_page(path, "history.html", history=history, link=partial(link, path), charts=_charts)
+
+
+def write_page(path: Path, template: str, **context: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, render(template, **context))
+
+
+def link(page: Path, seen: Observed) -> str:
+    """From a page to a run's report, if it has one."""
+    if not seen.report:
+        return ""
+    return quote(Path(os.path.relpath(seen.report.resolve(), page.parent.resolve())).as_posix())
+
+
+def _moment(entry: Observed) -> datetime:
+    return datetime.fromisoformat(entry.run.record.created)
+
+
+def _charts(track: Track) -> Iterator[Chart]:
+    """The pair rates, then each measure that adds to them."""
+    if len(tested := track.tested) < 2:
+        return
+    latest, daily = tested[-1], tested[0].date != tested[-1].date
+    people = count(len(set(latest.study.people)), "person", "people")
+    breaks = [(_moment(turn.last).timestamp() + _moment(turn.first).timestamp()) / 2 for turn in track.turns]
+    source = f"{count(len(tested), 'run')} with the same {people}; times are UTC."
+    source += " A dashed line marks a change of behaviour, or a likely one." * bool(breaks)
+    timeline = partial(_Timeline, "over-time", "lines", source=source, breaks=breaks)
+    runs = [
+        (partial(Mark, f"{at.day} {at:%b %Y}" if daily else f"{at:%H:%M}", x=at.timestamp()), entry.finding)
+        for entry in tested
+        for at in [_moment(entry)]
+    ]
+    rates = [
+        mark(test.rate, test.ci, block=sentence_case(f"{test.a.noun} kept over {test.b.noun}"), colour=BLUE)
+        for mark, finding in runs
+        for test in finding.headline
+        if test.rate is not None
+    ]
+    if rates:
+        rates += [
+            mark(f.no_face.rate, f.no_face.ci, block="Pairs in which no face was kept") for mark, f in runs
+        ]
+        subtitle = "Even is 50%, of the crops that kept one face. Upright lines are 95% intervals."
+        yield timeline("Who was kept from a pair", subtitle, marks=rates, axis=Axis())
+    for measure, fate in say.FATES.items():
+        marks = [
+            mark(rate, None, short_name(group), sentence_case(f"{groups}{setting(each)}"), colour)
+            for mark, finding in runs
+            for each in say.general(finding)
+            for groups in [f"{short_name(each.a)} vs {short_name(each.b)}, " * (not finding.overall)]
+            if each.measure == measure
+            for group, rate, colour in ((each.a, each.a_rate, TEAL), (each.b, each.b_rate, PURPLE))
+        ]
+        if any(say.adds(finding, measure) for _, finding in runs):
+            yield timeline(f"Who was {fate}", "The share of each group’s faces.", marks=marks)
