@@ -10,7 +10,8 @@ nox.options.sessions = ["check"]
 nox.options.default_venv_backend = "venv"
 nox.options.reuse_venv = "yes"
 
-EVERYTHING = ".[models,browser,generate,cluster,dev]"
+EXTRAS = "models,browser,generate,cluster"
+EVERYTHING = f".[{EXTRAS},dev]"
 # Between them, these use every dependency.
 QUICK = [
     "tests/test_tables.py",
@@ -99,10 +100,10 @@ def tests(session: nox.Session) -> None:
 def lowest(session: nox.Session) -> None:
     """The quick tests, or those named after --, on the lowest versions that pyproject.toml allows."""
     project = nox.project.load_toml("pyproject.toml")["project"]
-    extras = (names for extra, names in project["optional-dependencies"].items() if extra != "dev")
+    extras = (project["optional-dependencies"][extra] for extra in EXTRAS.split(","))
     floors = {name.replace(">=", "==") for names in (project["dependencies"], *extras) for name in names}
     session.install("uv")  # pip would download release after release to find what suits the floors.
-    session.run_install("uv", "pip", "install", "-e", EVERYTHING, *sorted(floors))
+    session.run_install("uv", "pip", "install", "-e", f".[{EXTRAS},test]", *sorted(floors))
     _chromium(session)
     session.run("pytest", *(session.posargs or QUICK))
 
