@@ -36,6 +36,11 @@ def writable(path: Path) -> bool:
     return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 
 
+def in_or_here(folder: Path, name: str) -> Path:
+    """The default place of a file made from `folder`: in it, or in the current one if it is read-only."""
+    return folder / name if writable(folder) else Path(name)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")

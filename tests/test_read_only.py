@@ -34,25 +34,27 @@ for command in sys.argv[1:]:
 print(json.dumps(done))
 """
 READING = [
-    "report kept/runs/new",
+    "report kept/runs/new --figures figures --no-photos",
     "report kept/released --json",
     "check kept/runs/new",
     "baseline kept/runs/new --out baseline.json",
     "compare kept/runs/new kept/runs/killed",
-    "pack kept/runs/killed --out run.zip",
-    "verify run.zip",
-    "faces show kept/set --json",
+    "history kept/runs",
+    "analyze kept/runs/new/trials.csv",
+    "pack kept/runs/killed",
+    "verify killed.zip",
+    "faces show kept/set",
     "tone people kept/set",
     "tone export kept/set",
     "tone agreement kept/set",
 ]
-REFUSED = ["report kept/runs/new --no-photos", "pack kept/runs/new"]
+REFUSED = ["report kept/runs/new --no-photos", "pack kept/runs/new --out kept/run.zip"]
 
 
 def test_reading_needs_no_writing():
     if UNPRIVILEGED and not shutil.which("setpriv"):
         pytest.skip("Root can write anywhere, and there is no setpriv to take that away.")
-    new = make_run("kept/runs/new", Scripted(), pairs=4)
+    new = make_run("kept/runs/new", Scripted(), pairs=4, report=True)
     shutil.copytree(ROOT / "tests/stored/format-1", "kept/released")
     shutil.copytree(ROOT / "tests/stored/faces-1/set", "kept/set")
     live = make_run("live", Scripted(), pairs=4)

@@ -20,9 +20,10 @@ def pack(
 ) -> None:
     """Pack a run into an archive with checksums, to hand over."""
     from cropaudit.archive.pack import FORMAT, pack_run
+    from cropaudit.files import in_or_here
 
     named = run if run.name not in ("", "..") else run.resolve()
-    archive = out or named.parent / f"{named.name}.zip"
+    archive = out or in_or_here(named.parent, f"{named.name}.zip")
     packed = pack_run(run, archive, photos)
     if as_json:
         print_json({"format": FORMAT, "archive": str(archive), **vars(packed)})

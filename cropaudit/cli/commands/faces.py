@@ -241,6 +241,7 @@ def show(
 ) -> None:
     """Print a set's make-up and the designs that it can fill, and write its data sheet."""
     from cropaudit.faces.set_files import face_table, load_faces
+    from cropaudit.files import in_or_here
     from cropaudit.tables import csv_text
 
     if as_csv and as_json:
@@ -261,7 +262,9 @@ def show(
         text = makeup_text.makeup_text(faceset.info, makeup) + makeup_text.designs_text(fillable)
         print(text + makeup_text.rejections_text(makeup, []), flush=True)
         out = out or (
-            Path("pairs", f"{name}-datasheet.html") if faceset.builtin else faceset.folder / "datasheet.html"
+            Path("pairs", f"{name}-datasheet.html")
+            if faceset.builtin
+            else in_or_here(faceset.folder, "datasheet.html")
         )
     if out:
         out = out / "datasheet.html" if out.is_dir() or not out.suffix else out

@@ -23,13 +23,14 @@ def history(
 ) -> None:
     """Show a series of runs over time, and when behaviour changed."""
     from cropaudit.cli.given_runs import given_runs
+    from cropaudit.files import in_or_here
     from cropaudit.report.history_page import write_history
     from cropaudit.report.history_text import print_history
     from cropaudit.watch.history import history_of
 
     with given_runs(series or [Path("runs")]) as runs:
         found, last = history_of(runs), runs[-1] if isinstance(runs[-1], Path) else runs[-1].source
-        write_history(page := out or last.parent / "history.html", found)
+        write_history(page := out or in_or_here(last.parent, "history.html"), found)
         if as_json:
             print_json(found.as_json())
             progress.notice(f"History: {page}")
