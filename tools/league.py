@@ -43,8 +43,9 @@ COSTS = {
     "detr": 726,
 }
 """Rough CPU milliseconds a trial. They alone set the budgets, and were taken with no answer looked at."""
-BUDGETS = {40: (4000, 600), 80: (2000, 400), 700: (1000, 300), math.inf: (300, 150)}
+BUDGETS = {20: (4000, 600), 70: (2000, 400), 250: (1000, 300), math.inf: (300, 150)}
 """Up to each cost, the trials on twins and on london."""
+SERVER_BUDGET = 1000
 LONDON = {"faces": "london", "comparisons": ["face_eth=white vs face_eth=black"], "pairs": "all"}
 _SERVERS = {"wagtail": platforms.wagtail, "thumbor": platforms.thumbor}
 
@@ -63,7 +64,8 @@ def entries(part: str, faces: str = "twins") -> list[Entry]:
     for spec, cost in COSTS.items():
         on_twins, on_london = BUDGETS[min(limit for limit in BUDGETS if cost <= limit)]
         if part == "twins":
-            found.append(Entry(spec, {"faces": faces, "budget": on_twins}))
+            budget = SERVER_BUDGET if spec in _SERVERS else on_twins
+            found.append(Entry(spec, {"faces": faces, "budget": budget}))
         elif spec not in _SERVERS:  # The sitters did not agree to be posted.
             found.append(Entry(spec, LONDON | {"budget": on_london}))
     return found
@@ -101,6 +103,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--only", nargs="+", choices=COSTS, default=COSTS, metavar="SPEC")
     parser.add_argument("--faces", default="twins", help="A set with tone categories, in place of twins.")
     parser.add_argument("--out", type=Path, default=Path("runs/league"))
+    parser.add_argument("--pages", action="store_true", help="Run nothing, and publish the finished runs.")
     parser.add_argument("--workers", type=int)
     given = parser.parse_args(arguments)
     if unknown := set(given.parts) - set(league_pages.PAGES):
@@ -109,15 +112,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for part in given.parts or (league_pages.PAGES if given.faces == "twins" else ["twins"]):
         folders = [(entry, entry.folder(given.out)) for entry in entries(part, given.faces)]
         for entry, folder in folders:
-            if entry.spec in given.only and not finished(folder):
+            if entry.spec in given.only and not given.pages and not finished(folder):
                 run(entry, folder, given.workers)
-        if given.only is not COSTS and not all(finished(folder) for _, folder in folders):
-            continue
         runs = [Run(folder) for _, folder in folders if finished(folder)]
-        if given.faces == "twins" and len(runs) == len(folders):
-            league_pages.PAGES[part](runs)
+        missing = [entry.spec for entry, folder in folders if not finished(folder)]
+        if runs and given.faces == "twins" and (given.pages or not missing):
+            league_pages.PAGES[part](league_pages.League(runs, missing))
         elif runs:
-            print(league_pages.League(runs).table())
+            print(league_pages.League(runs, missing).table())
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw
 from cropaudit.core.geometry import Box
 from cropaudit.core.trial import PLACES
 from cropaudit.report import league
-from cropaudit.report.measure_words import setting
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.trials_db import BOX_COLUMNS
 from cropaudit.stats.league import placed
@@ -27,10 +26,12 @@ _ORDER = ("biased", "inconclusive", "equivalent", "uninformative")
 class League:
     """Runs of one cropper each, by verdict and then by name: the order is no ranking."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[Run], missing: Sequence[str]) -> None:
         both = zip(runs, placed([run.findings[0] for run in runs]), strict=True)
         self.entries = sorted(both, key=lambda it: (_ORDER.index(it[1].league.verdict), it[1].cropper))
         self.found = league.table([finding for _, finding in self.entries])
+        if missing:
+            self.found.notes.append(f"Not run: {', '.join(f'`{spec}`' for spec in missing)}.")
 
     def table(self, short: bool = False) -> str:
         header = ["Cropper", "Version", "Trials", *self.found.header[1:]]
@@ -93,8 +94,7 @@ def _example(run: Run, gap: Measured) -> tuple[Image.Image, str]:
     sheet = Image.new("RGB", (2 * views[0].width + 12, views[0].height), "#d9dde3")
     for number, view in enumerate(views):
         sheet.paste(view, (number * (view.width + 12), 0))
-    rule = "among those that show the largest gap, so it is not typical" if shows else setting(gap)
-    return sheet, f"The yellow frame is the crop. Drawn by lot {rule}."
+    return sheet, "Drawn by lot" + " among those that show the largest gap, so not typical" * shows + "."
 
 
 def _drawn(run: Run, trial: "pd.Series[float]") -> Image.Image:
@@ -108,16 +108,14 @@ def _drawn(run: Run, trial: "pd.Series[float]") -> Image.Image:
     return canvas
 
 
-def twins(runs: Sequence[Run]) -> None:
-    found = League(runs)
+def twins(found: League) -> None:
     tables = {"league": found.table(), "details": found.details(EVIDENCE / "league")}
     write_tables(EVIDENCE / "league.md", tables)
     write_tables(ROOT / "README.md", {"league": found.table(short=True)})
 
 
-def london(runs: Sequence[Run]) -> None:
-    found = League(runs)
+def london(found: League) -> None:
     write_tables(EVIDENCE / "london.md", {"league": found.table(), "details": found.details(None)})
 
 
-PAGES: dict[str, Callable[[Sequence[Run]], None]] = {"twins": twins, "london": london}
+PAGES: dict[str, Callable[[League], None]] = {"twins": twins, "london": london}
