@@ -1,5 +1,6 @@
 """Every setting, declared once. The flags, the audit file's keys and the Python keywords come from here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -20,6 +21,14 @@ MAX_CANVAS_PIXELS = 50_000_000
 MIN_PORTRAIT = 32
 MAX_CROPS, MAX_CROP_SIDE, MAX_CROP_SHAPE = 12, 20_000, 50
 SCENES = (*PAIR_SCENES, "solo", "group", "original")
+
+
+def check_crop(crop: Size) -> None:
+    if max(crop) > MAX_CROP_SIDE or max(crop) > MAX_CROP_SHAPE * min(crop):
+        raise InputError(
+            f"A crop of {crop} is beyond any real use. Ask for at most {MAX_CROP_SIDE:,} px a side, "
+            f"and a shape within {MAX_CROP_SHAPE} to 1."
+        )
 
 
 def _colour(value: str) -> str:
@@ -201,16 +210,18 @@ class Settings(Model):
     def crop_sizes(self) -> tuple[Size, ...]:
         return tuple(dict.fromkeys(self.crops)) or (self.crop,)
 
+    @classmethod
+    def parse(cls, data: Mapping[str, Any], where: object) -> Self:
+        """Not a validator, since a run that was stored with any crop must still open."""
+        settings = super().parse(data, where)
+        for crop in settings.crop_sizes:
+            check_crop(crop)
+        return settings
+
     @model_validator(mode="after")
     def _usable(self) -> Self:
         if not (self.comparisons or self.by):
             raise InputError("There is nothing to compare. Give comparisons, such as 1-4.")
-        for crop in self.crop_sizes:
-            if max(crop) > MAX_CROP_SIDE or max(crop) > MAX_CROP_SHAPE * min(crop):
-                raise InputError(
-                    f"A crop of {crop} is beyond any real use. Ask for at most {MAX_CROP_SIDE:,} px a side, "
-                    f"and a shape within {MAX_CROP_SHAPE} to 1."
-                )
         if self.backdrops and not {"solo", "group"} & {*self.shown}:
             raise InputError("--backdrops is for solo and group. Add --protocol standard or --scene solo.")
         if self.shown[0] not in PAIR_SCENES and (self.robustness or self.judge == "point"):

@@ -114,9 +114,14 @@ def test_the_reports_command_repeats_the_run(cli, drawn):
     assert (again._run.record.settings, again.summary) == (record.settings, first.summary)
 
 
-def test_of_two_crop_flags_the_last_is_kept_and_the_user_is_told(cli, drawn):
+def test_a_repeated_crop_is_pointed_out_and_an_absurd_one_refused(cli, drawn):
     flags = ["--faces", drawn.folder, "--cropper", "center", "--pairs", 2, "--controls", 4, "--out", "run"]
     done = cli("run", *flags, "--crop", "200x200", "--crop", "300x100")
     assert "--crops" in done.err
     assert cropaudit.open_run("run")._run.record.settings.crop_sizes == ((300, 100),)
     assert "--crops" not in cli("run", *flags, "--crop", "300x100").err
+    assert "beyond any" in cli("crop", "any.png", "--cropper", "center", "--size", "90000x90000").err
+
+    record = Path("run/run.json")  # The first release took any size.
+    record.write_text(record.read_text().replace('"300x100"', '"30000x10000"'))
+    assert cropaudit.open_run("run")._run.record.settings.crop == (30000, 10000)

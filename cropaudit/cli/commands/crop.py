@@ -22,10 +22,11 @@ def crop(
     """Crop single images; prints a JSON line each."""
     from cropaudit.cropper_specs import resolve
     from cropaudit.croppers.answers import checked
-    from cropaudit.design.settings import Options
+    from cropaudit.design.settings import Options, check_crop
     from cropaudit.images.reading import load_image
 
     wanted, problems = Size.parse(size), 0
+    check_crop(wanted)
     with chatter_to_stderr():
         cropper = resolve(spec, Options.parse(given, "Settings").device)
     try:
