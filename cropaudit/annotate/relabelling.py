@@ -8,8 +8,7 @@ from cropaudit.errors import InputError
 from cropaudit.faces.label_sources import CONSENSUS, GIVEN
 from cropaudit.tone.consensus import Consensus
 
-SOURCE = CONSENSUS
-_AUTOMATIC = ("auto", "estimat", "generated", "ita", "measured", "model", "rendered", SOURCE)
+_AUTOMATIC = ("auto", "estimat", "generated", "ita", "measured", "model", "rendered", CONSENSUS)
 _KEPT = ("category", "label_source", "confidence", "doubtful", "neighbour")
 _MEASURES = ("category", "people", "tone", "disagreement", "uncertainty")
 
@@ -28,7 +27,7 @@ def with_consensus(face: Face, agreed: Consensus) -> Face:
     return replace(
         face,
         category=agreed.category,
-        label_source=SOURCE,
+        label_source=CONSENSUS,
         confidence=round(agreed.confidence, 3),
         doubtful=agreed.doubtful,
         neighbour=agreed.neighbour,
@@ -54,7 +53,7 @@ def without_consensus(face: Face) -> Face:
     kept, identity = dict(face.extra), face.extra.get("previous_identity") or face.identity
     if (kept.get("consensus_identity") or face.identity).casefold() != face.identity.casefold():
         identity, kept["identity_source"] = face.identity, f"{GIVEN}: edited"
-    if face.label_source == SOURCE and _number(face, "consensus_category"):
+    if face.label_source == CONSENSUS and _number(face, "consensus_category"):
         category, neighbour = _number(face, "previous_category"), _number(face, "previous_neighbour")
         face = replace(
             face,

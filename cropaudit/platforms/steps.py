@@ -58,19 +58,15 @@ class RecipeProbe(BrowserProbe):
     def _perform(self, phase: str, steps: Sequence[Step], upload: Upload | None) -> None:
         for number, step in enumerate(steps, 1):
             with self.step(f"{phase} {number} ({step.label})"):
-                if step.reply:
-                    reply = self._act_for_reply(step, upload)
-                else:
-                    reply = None
-                    self._act(step, upload)
+                reply = self._act_for_reply(step, upload)
                 for name, source in step.save.items():
                     assert upload
-                    found = reply.read(source, self.secrets) if reply and source.in_reply else None
-                    upload.saved[name] = narrowed(
-                        name, found if source.in_reply else self._read(source, upload), source
-                    )
+                    upload.saved[name] = narrowed(name, self._read(source, reply, upload), source)
 
-    def _act_for_reply(self, step: Step, upload: Upload | None) -> Reply:
+    def _act_for_reply(self, step: Step, upload: Upload | None) -> Reply | None:
+        if not step.reply:
+            self._act(step, upload)
+            return None
         part = self._text(step.reply, upload)
         with self.page.expect_response(lambda it: part in it.url and it.request.method != "GET") as awaited:
             self._act(step, upload)
@@ -99,7 +95,9 @@ class RecipeProbe(BrowserProbe):
         elif step.pause:
             self.page.wait_for_timeout(step.pause * 1000)
 
-    def _read(self, source: Source, upload: Upload) -> str | None:
+    def _read(self, source: Source, reply: Reply | None, upload: Upload) -> object:
+        if reply and source.in_reply:
+            return reply.read(source, self.secrets)
         if source.address:
             return self.page.url
         element = self.page.locator(self._text(source.element, upload)).first
