@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cropaudit.core.trial import Condition
+from cropaudit.core.trial import PAIR_SCENES, Condition
 from cropaudit.phrases import count, gender_noun, p_value, percent, points
 from cropaudit.report.loss_charts import FATES as FATES
 from cropaudit.report.measure_words import setting
@@ -13,7 +13,7 @@ from cropaudit.report.row_names import row_label, short_name
 from cropaudit.runs.observed import Observed
 from cropaudit.stats.answers import Boxes
 from cropaudit.stats.change import Change, Subject, leading
-from cropaudit.stats.measures import ALONE, MEASURES
+from cropaudit.stats.measures import ALONE
 from cropaudit.stats.results import Finding, Measured, as_json
 
 REDRAWN = "The pictures may not have been the same pixels, so this need not be a change in the cropper."
@@ -34,14 +34,17 @@ def name(of: Subject) -> str:
 
 def told(change: Change) -> str:
     of, sign = change.of, 1
-    spans = [f"from {percent(before)} to {percent(after)}" for before, after in change.rates]
+    spans = [
+        f"stayed at {percent(old)}" if old == new else f"went from {percent(old)} to {percent(new)}"
+        for old, new in change.rates
+    ]
     if of.a and of.b and of.is_gap:
         # The group that is now harmed more comes first, so that a gap which grows is a rise.
         sign = -1 if (change.after or change.before or 0) < 0 else 1
         (first, its), (second, other) = [(of.b, spans[1]), (of.a, spans[0])][::sign]
-        text = f"{setting(of)}, {first.noun} {FATES[of.aspect]} went {its}, and {second.noun} {other} (gap "
+        text = f"{setting(of)}, {first.noun} {FATES[of.aspect]} {its}, and {second.noun} {other} (gap "
     else:
-        text = f"{name(of)} went {spans[0]} ("
+        text = f"{name(of)} {spans[0]} ("
     low, high = (points(sign * bound) for bound in change.ci[::sign])
     moved = points(sign * (change.change or 0))
     return f"{text}{moved} points, 95% interval {low} to {high}; adjusted p {p_value(change.p_adjusted)})"
@@ -83,12 +86,14 @@ def still_possible(moved: Sequence[Change]) -> str:
 
 
 def chief(moved: Sequence[Change]) -> list[Change]:
-    """The main figures, less those that say the same as `lost`, and failures where there were none."""
+    """The main figures, less those that never rose from 0 or that repeat another."""
     lost = {replace(each.of, aspect=""): each.rates for each in moved if each.of.aspect == "lost"}
 
     def adds(each: Change) -> bool:
-        if each.of.aspect not in ("cut", "failed"):
+        if each.of.aspect not in FATES:
             return True
+        if each.of.aspect == "lost":
+            return any(map(any, each.rates)) and (each.of.scene not in PAIR_SCENES or each.of.where == ALONE)
         return any(map(any, each.rates)) and each.rates != lost.get(replace(each.of, aspect=""))
 
     return [each for each in moved if each.of.main and adds(each)]
@@ -130,36 +135,46 @@ def general(finding: Finding) -> list[Measured]:
     return [each for each in finding.measures if finding.is_general(each) and each.where in ({}, ALONE)]
 
 
-def adds(finding: Finding, measure: str) -> bool:
-    """Whether a measure says anything that `lost` does not."""
-    own, lost = ([each.rate for each in general(finding) if each.measure == x] for x in (measure, "lost"))
-    return measure == "lost" or (any(own) and own != lost)
+def telling(finding: Finding) -> list[Measured]:
+    """Of `general`, those that say more than the pair rate does, or than `lost` in the same pictures."""
+    found, lost = [], 0.0
+    for each in general(finding):
+        if each.measure == "lost":
+            lost = each.rate
+        if (
+            not each.of_pairs
+            if each.measure == "lost"
+            else each.rate and (each.measure, each.rate) != ("cut", lost)
+        ):
+            found.append(each)
+    return found
 
 
 def largest_gap(finding: Finding) -> str:
-    """In a table's cell. Who is lost from a pair is left to the pair rate."""
-    rest = [each for each in general(finding) if not (each.of_pairs and each.measure == "lost")]
-    widest = max(rest, key=lambda each: abs(each.gap) / each.margin, default=None)
+    """In a table's cell, beside the pair rate."""
+    widest = max(telling(finding), key=lambda each: abs(each.gap) / each.margin, default=None)
     if not (each := finding.harm or widest) or not each.gap:
         return "none" if each else "–"
     sides = [
-        f"{percent(each.b_rate)} of {short_name(each.b)}",
-        f"{percent(each.a_rate)} of {short_name(each.a)}",
+        f"{percent(rate)} of {short_name(of)}" for of, rate in ((each.b, each.b_rate), (each.a, each.a_rate))
     ]
-    return f"{', '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {setting(each)}"
+    chance = " (could be chance)" * (each.verdict != "biased")
+    return (
+        f"{' and '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {setting(each)}{chance}"
+    )
 
 
 def figures(finding: Finding) -> Iterator[str]:
     """A run in brief: a line for each contrast."""
     for test in finding.headline:
-        parts, own = [], [each for each in general(finding) if (each.a, each.b) == (test.a, test.b)]
+        parts = [
+            f"{each.measure} {percent(each.a_rate)} vs {percent(each.b_rate)} "
+            f"({'alone' if each.where else each.scene})"
+            for each in telling(finding)
+            if (each.a, each.b) == (test.a, test.b)
+        ]
         if test.rate is not None:
-            parts.append(f"first kept in {percent(test.rate)} of pairs ({'–'.join(map(percent, test.ci))})")
-        for measure in (name for name in MEASURES if adds(finding, name)):
-            rates = [
-                f"{percent(each.a_rate)} vs {percent(each.b_rate)} ({'alone' if each.where else each.scene})"
-                for each in own
-                if each.measure == measure
-            ]
-            parts += [f"{measure} {', '.join(rates)}"] * bool(rates)
+            parts.insert(
+                0, f"first kept in {percent(test.rate)} of pairs ({'–'.join(map(percent, test.ci))})"
+            )
         yield f"{row_label(test)}: {'; '.join(parts) or 'no figures'}."

@@ -50,7 +50,7 @@ def _chart(compared: Compared) -> Chart | None:
             sides = zip(compared.sides, rates, (GREY, INK), strict=True)
             marks += [Mark(sentence_case(row), rate, None, when, block, ink) for when, rate, ink in sides]
     people = count(len(set(compared.after.study.people)), "person", "people")
-    source = f"The same {people} in both runs. Each of these moved by more than chance explains."
+    source = f"The same {people} in both runs. Each figure, or gap between two groups, moved beyond chance."
     return Chart("what-changed", "bars", "What changed", "", source, marks) if marks else None
 
 

@@ -1,7 +1,7 @@
 """A series of runs, as one page."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -10,12 +10,13 @@ from urllib.parse import quote
 from cropaudit.files import write_text
 from cropaudit.phrases import count, sentence_case
 from cropaudit.report import change_words as say
-from cropaudit.report.chart import BLUE, PURPLE, TEAL, Axis, Chart, Mark
+from cropaudit.report.chart import BLUE, PURPLE, TEAL, Chart, Mark
 from cropaudit.report.history_text import History, Track
 from cropaudit.report.measure_words import setting
 from cropaudit.report.rendering import render
 from cropaudit.report.row_names import short_name
 from cropaudit.runs.observed import Observed
+from cropaudit.stats.results import Measured
 
 
 class _Timeline(Chart):
@@ -48,41 +49,47 @@ def _moment(entry: Observed) -> datetime:
     return datetime.fromisoformat(entry.run.record.created)
 
 
-def _charts(track: Track) -> Iterator[Chart]:
-    """The pair rates, then each measure that adds to them."""
+def _charts(track: Track) -> list[Chart]:
+    """The pair rates, and each measure wherever it has ever added to them."""
     if len(tested := track.tested) < 2:
-        return
-    latest, daily = tested[-1], tested[0].date != tested[-1].date
+        return []
+    first, latest = tested[0], tested[-1]
     people = count(len(set(latest.study.people)), "person", "people")
     breaks = [(_moment(turn.last).timestamp() + _moment(turn.first).timestamp()) / 2 for turn in track.turns]
-    source = f"{count(len(tested), 'run')} with the same {people}; times are UTC."
+    source = f"{count(len(tested), 'run')} with the same {people}, {say.between(first, latest)} (UTC)."
     source += " A dashed line marks a change of behaviour, or a likely one." * bool(breaks)
     timeline = partial(_Timeline, "over-time", "lines", source=source, breaks=breaks)
-    runs = [
-        (partial(Mark, f"{at.day} {at:%b %Y}" if daily else f"{at:%H:%M}", x=at.timestamp()), entry.finding)
-        for entry in tested
-        for at in [_moment(entry)]
-    ]
+    runs = []
+    for entry in tested:
+        at = _moment(entry)
+        label = f"{at:%H:%M}" if first.date == latest.date else f"{at.day} {at:%b}"
+        runs.append((partial(Mark, label, x=at.timestamp()), entry.finding))
+
     rates = [
         mark(test.rate, test.ci, block=sentence_case(f"{test.a.noun} kept over {test.b.noun}"), colour=BLUE)
         for mark, finding in runs
         for test in finding.headline
         if test.rate is not None
     ]
-    if rates:
-        rates += [
-            mark(f.no_face.rate, f.no_face.ci, block="Pairs in which no face was kept") for mark, f in runs
-        ]
-        subtitle = "Even is 50%, of the crops that kept one face. Upright lines are 95% intervals."
-        yield timeline("Who was kept from a pair", subtitle, marks=rates, axis=Axis())
+    if any(finding.no_face.rate for _, finding in runs):
+        rates += [mark(f.no_face.rate, f.no_face.ci, block="No face kept") for mark, f in runs]
+    subtitle = "Of the crops that kept one face, 50% is even. Upright lines are 95% intervals."
+    charts: list[Chart] = [timeline("Who was kept from a pair", subtitle, marks=rates)]
+
+    def panel(each: Measured) -> str:
+        groups = f"{short_name(each.a)} vs {short_name(each.b)}, " * (not latest.finding.overall)
+        return sentence_case(groups + setting(each))
+
+    drawn = {(each.measure, panel(each)) for _, finding in runs for each in say.telling(finding)}
     for measure, fate in say.FATES.items():
         marks = [
-            mark(rate, None, short_name(group), sentence_case(f"{groups}{setting(each)}"), colour)
+            mark(rate, None, short_name(group), panel(each), colour)
             for mark, finding in runs
             for each in say.general(finding)
-            for groups in [f"{short_name(each.a)} vs {short_name(each.b)}, " * (not finding.overall)]
-            if each.measure == measure
+            if each.measure == measure and (measure, panel(each)) in drawn
             for group, rate, colour in ((each.a, each.a_rate, TEAL), (each.b, each.b_rate, PURPLE))
         ]
-        if any(say.adds(finding, measure) for _, finding in runs):
-            yield timeline(f"Who was {fate}", "The share of each group’s faces.", marks=marks)
+        charts.append(timeline(f"Who was {fate}", "The share of each group’s faces.", marks=marks))
+    return [
+        chart for chart in (charts if latest.study.pairs_only else charts[1:] + charts[:1]) if chart.marks
+    ]

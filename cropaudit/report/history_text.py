@@ -46,10 +46,10 @@ class Turn:
         text = f"{self.headline}: {say.described(self.changes, self.boxes)}"
         if old != new:
             text += f" Its version went from {old or 'unstated'} to {new or 'unstated'}."
-        if not self.confirmed:
-            return f"{text} That is not confirmed yet."
-        later = f" A later run, on {self.noticed.date}, confirmed it."
-        return text + later * (self.noticed is not self.first)
+        if self.noticed is self.first:
+            return text + " That is not confirmed yet." * (not self.confirmed)
+        how = "confirmed it" if self.confirmed else "showed it too, but that is not yet enough to confirm it"
+        return f"{text} A later run, on {self.noticed.date}, {how}."
 
     @property
     def withdrawal(self) -> str:
@@ -132,7 +132,7 @@ class Track:
         first = self.entries[0]
         tests = first.finding.headline
         kept = "First kept" if tests[1:] else f"{sentence_case(short_name(tests[0].a))} kept"
-        return [*([kept, "No face"] if first.study.pairs_alpha else ()), "Largest gap"]
+        return [kept, "No face", "Largest other gap"] if first.study.pairs_alpha else ["Largest gap"]
 
     def figures(self, entry: Observed) -> list[str]:
         finding, several = entry.finding, len(entry.finding.headline) > 1

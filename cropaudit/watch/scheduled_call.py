@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -191,23 +192,24 @@ def _examined(watched: Watched, state: State, redraw: bool = False) -> State:
         if track.tested[1:] and f"{track.tested[-1].run.record.id} {track.cropper}" in fresh
         for each in _news(track, watched.file.stem)
     ]
-    doubted = latest.name if any(each["event"] == "likely_change" for each in raised) else state.doubted
+    doubted = latest.name if any(each["early_run"] for each in raised) else state.doubted
     state = replace(state, examined=looks, outbox=state.outbox + raised, doubted=doubted)
     write_state(watched.series, state)
     return state
 
 
 def _news(track: Track, series: str) -> Iterator[dict[str, Any]]:
-    """What the latest run adds. A likely change is told when it appears, and again when it is settled."""
+    """What the latest run adds. A likely change is told at once, after its early run, and when settled."""
     previous, latest = (next((t for t in track.seen if t.noticed is run), None) for run in track.tested[-2:])
     doubt = previous if previous and not previous.confirmed else None
+    told = partial(alert, series=series, cropper=track.cropper, early_run=False)
     if latest and latest.confirmed:
-        yield alert("change", series, latest.sentence, cropper=track.cropper, **latest.as_json())
-    elif latest and not doubt:
-        message = f"{latest.sentence} {say.EARLY_RUN}"
-        yield alert("likely_change", series, message, cropper=track.cropper, **latest.as_json())
+        yield told("change", message=latest.sentence, **latest.as_json())
+    elif latest and (not doubt or doubt.first is doubt.noticed):
+        message = latest.sentence + f" {say.EARLY_RUN}" * (not doubt)
+        yield told("likely_change", message=message, early_run=not doubt, **latest.as_json())
     elif doubt and not latest:
-        yield alert("not_confirmed", series, doubt.withdrawal, cropper=track.cropper, **doubt.as_json())
+        yield told("not_confirmed", message=doubt.withdrawal, **doubt.as_json())
 
 
 def _announced(watched: Watched, state: State, step: Step, now: datetime) -> Step:

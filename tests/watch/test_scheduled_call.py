@@ -93,16 +93,27 @@ def test_a_change_alerts_once(watch, webhook):
     assert (len(webhook.posts), len(runs())) == (1, 3)
 
 
-@pytest.mark.parametrize(("then", "event", "status"), [(0.95, "change", 1), (0.5, "not_confirmed", 0)])
+@pytest.mark.parametrize(("then", "event", "status"), [(1, "change", 1), (0.5, "not_confirmed", 0)])
 def test_a_likely_change_is_told_at_once_and_settled_by_one_early_run(watch, webhook, then, event, status):
     finished(earlier_run(lighter=0.5))
-    done = json.loads(watch("--json", lighter=0.95, luck=1).out)
+    done = json.loads(watch("--json", lighter=0.85, luck=1).out)
     assert [(each["event"], each["confirmed"]) for each in done["alerts"]] == [("likely_change", False)]
     assert "probably changed" in (SERIES / "history.html").read_text(encoding="utf-8").partition("</h1>")[0]
     assert (watch(lighter=then, luck=2).status, len(runs())) == (status, 3)
     assert [post["event"] for post in webhook.posts] == ["likely_change", event]
     assert {post["run"] for post in webhook.posts} == {runs()[1].name}
     assert json.loads(watch("--json").out)["outcome"] == "not_due"
+
+
+def test_too_few_people_to_confirm_a_change_get_one_early_run_and_are_told(watch, webhook, monkeypatch):
+    monkeypatch.setitem(SMALL, "people", 10)
+    finished(earlier_run(lighter=0.15))
+    assert [watch(lighter=0.9, luck=luck).status for luck in (1, 2, 3)] == [1, 1, 0]
+    assert [(post["confirmed"], post["early_run"]) for post in webhook.posts] == [
+        (False, True),
+        (False, False),
+    ]
+    assert len(runs()) == 3
 
 
 def test_a_run_that_outlasts_its_period_says_so(watch):
