@@ -2,15 +2,17 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cropaudit.core.edit import OF_SKIN, RIVALS, SKIN, Achieved
 from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.trial import EMPTY, PAIR_SCENES, Kind
 from cropaudit.stats import controls
-from cropaudit.stats.estimate import ALPHA, holm
+from cropaudit.stats.estimate import ALPHA, Floats, People, holm
 from cropaudit.stats.gap import Gap, Sample
 from cropaudit.stats.results import Cause, Finding, Share, Verdict
 from cropaudit.stats.study import Study
@@ -19,10 +21,39 @@ _PICTURE = ["pair", "ordering", "repeat"]
 """What the raised and the lowered showing of one picture share."""
 
 
+class Tally(NamedTuple):
+    """Of one edit, for each cast: a couple, or a lone person.
+
+    A contest is a raised face against a lowered one: in one crop, or in two crops of a lone person.
+    """
+
+    casts: People
+    contests: Floats
+    raised: Floats
+    """Kept."""
+    lowered: Floats
+    won: Floats
+    """Where only the raised face was kept."""
+    lost: Floats
+
+    @classmethod
+    def of(cls, casts: People, cast: People, raised: NDArray[np.bool_], lowered: NDArray[np.bool_]) -> Self:
+        """From each contest's cast, and whether each of its faces was kept."""
+        counted = (np.ones(len(cast)), raised, lowered, raised & ~lowered, lowered & ~raised)
+        return cls(casts, *(np.bincount(cast, each, len(casts)).astype(float) for each in counted))
+
+    @property
+    def pull(self) -> Floats:
+        """How far the edit moves the crop, in whichever direction it does so over all."""
+        gaps = _share(self.raised - self.lowered, self.contests)
+        return -gaps if np.nansum(gaps) < 0 else gaps
+
+
 def explained(study: Study) -> Finding:
     """The figures of a run of edits. It compares no groups, so those parts of a finding are empty."""
     assert study.editing is not None
-    kept, found = study.of_kind(Kind.SCENE)["kept"], causes(study)
+    kept, done = study.of_kind(Kind.SCENE)["kept"], study.editing.achieved
+    found = causes(done, list(_tallies(study, done)), study.margin)
     pending, failed = (
         int((study.trials["kept"] == Outcome.PENDING).sum()),
         int((kept == Outcome.FAILED).sum()),
@@ -73,19 +104,16 @@ def _verdict(found: Sequence[Cause]) -> Verdict:
     return "inconclusive" if keeps_all or any(each.swayed for each in found) else "uninformative"
 
 
-def causes(study: Study) -> tuple[Cause, ...]:
+def causes(done: Sequence[Achieved], tallies: Sequence[Tally], margin: float) -> tuple[Cause, ...]:
     """All share α by Holm's method, the sham too. The comparisons with skin share another."""
-    assert study.editing is not None
-    done = study.editing.achieved
-    units = list(_units(study, done))
-    found = [_cause(each, table, study.margin) for each, table in zip(done, units, strict=True)]
+    found = [_cause(each, tally, margin) for each, tally in zip(done, tallies, strict=True)]
     found = [
         dataclasses.replace(each, p_adjusted=p, effect="shown" if p < ALPHA else each.effect)
         for each, p in zip(found, holm([each.p for each in found]).tolist(), strict=True)
     ]
     skins = {each.scene: number for number, each in enumerate(done) if each.edit == SKIN}
     rivals = [(number, skins[each.scene]) for number, each in enumerate(done) if each.edit in RIVALS]
-    leads = [_lead(units[rival], units[skin]) for rival, skin in rivals]
+    leads = [_gap(tallies[skin].casts, tallies[rival].pull, tallies[skin].pull) for rival, skin in rivals]
     for (rival, skin), lead, p in zip(rivals, leads, holm([each.p for each in leads]), strict=True):
         if p < ALPHA and found[skin if lead.gap > 0 else rival].effect == "shown":
             found[rival] = dataclasses.replace(found[rival], beside_skin="less" if lead.gap > 0 else "more")
@@ -94,19 +122,13 @@ def causes(study: Study) -> tuple[Cause, ...]:
     return tuple(found)
 
 
-def _units(study: Study, done: Sequence[Achieved]) -> Iterator[pd.DataFrame]:
-    """For each edit, counts for each couple or, in `solo`, each person. The index is who they are.
-
-    A contest is a raised face against a lowered one: in one crop, or in two crops of a lone person.
-    """
-    seen = study.appearances.rows
+def _tallies(study: Study, done: Sequence[Achieved]) -> Iterator[Tally]:
+    seen, casts = study.appearances.rows, study.appearances.casts
     wheres = pd.DataFrame([{**each.where, "scene": each.scene} for each in study.conditions])
     wheres = wheres[["scene", "change", "step", "raised"]].iloc[seen["variant"]].reset_index(drop=True)
-    trials = study.trials.iloc[seen["trial"]].reset_index(drop=True)
-    faces = trials[["top", "bottom"]].to_numpy()
-    cast = np.sort(study.people[np.where(faces == EMPTY, faces[:, :1], faces)], axis=1)
     raised, kept = wheres["raised"] == seen["place"] + 1, seen["fate"] < Fate.LOST
-    table = trials[_PICTURE].assign(a=cast[:, 0], b=cast[:, 1], raised=raised & kept, lowered=~raised & kept)
+    table = study.trials[_PICTURE].iloc[seen["trial"]].reset_index(drop=True)
+    table = table.assign(cast=seen["cast"], raised=raised & kept, lowered=~raised & kept)
     table = table.assign(contest=seen["trial"].where(wheres["scene"].isin(PAIR_SCENES), -1))
     for each in done:
         own = (wheres[["scene", "change", "step"]] == (each.scene, each.edit.change, each.edit.step)).all(
@@ -114,18 +136,18 @@ def _units(study: Study, done: Sequence[Achieved]) -> Iterator[pd.DataFrame]:
         )
         rows = table[own & (seen["fate"] <= Fate.LOST)]
         # With only one of its two showings answered, a picture would favour whoever it shows better.
-        rows = rows[rows.groupby(_PICTURE)["a"].transform("size") == (4 if each.scene in PAIR_SCENES else 2)]
-        met = rows.groupby(["a", "b", *_PICTURE, "contest"])[["raised", "lowered"]].sum()
-        met = met.assign(contests=1, won=met["raised"] > met["lowered"], lost=met["raised"] < met["lowered"])
-        yield met.groupby(["a", "b"]).sum().astype(int)
+        rows = rows[
+            rows.groupby(_PICTURE)["cast"].transform("size") == (4 if each.scene in PAIR_SCENES else 2)
+        ]
+        met = rows.groupby(["cast", *_PICTURE, "contest"])[["raised", "lowered"]].sum()
+        yield Tally.of(casts, met.index.get_level_values("cast").to_numpy(np.intp), *met.to_numpy(bool).T)
 
 
-def _cause(done: Achieved, units: pd.DataFrame, margin: float) -> Cause:
-    decided = units["won"] + units["lost"]
-    lead = _gap(*((units[side] / decided).dropna() for side in ("lost", "won")))
-    low, high = lead.interval()
-    swayed = int((units["won"] != units["lost"]).sum())
-    gap = _gap(units["lowered"] / units["contests"], units["raised"] / units["contests"])
+def _cause(done: Achieved, tally: Tally, margin: float) -> Cause:
+    decided = tally.won + tally.lost
+    lead = _gap(tally.casts, _share(tally.lost, decided), _share(tally.won, decided))
+    gap = _gap(tally.casts, _share(tally.lowered, tally.contests), _share(tally.raised, tally.contests))
+    (low, high), swayed = lead.interval(), int((tally.won != tally.lost).sum())
     # One face of a pair is lost whenever the other is kept, so 60% against 40% is a gap of twice the margin.
     small = max(map(abs, gap.interval(1 - 2 * ALPHA))) <= margin * (2 if done.scene in PAIR_SCENES else 1)
     return Cause(
@@ -138,12 +160,12 @@ def _cause(done: Achieved, units: pd.DataFrame, margin: float) -> Cause:
         p=min(1.0, max(lead.p, 2 * 0.5**swayed)),
         p_adjusted=1.0,
         effect="small" if small else "unclear",
-        people=len(np.unique(units.index.to_frame())),
+        people=len(np.setdiff1d(tally.casts[tally.contests > 0], EMPTY)),
         swayed=swayed,
-        contests=int(units["contests"].sum()),
+        contests=int(tally.contests.sum()),
         decided=int(decided.sum()),
-        raised_kept=int(units["raised"].sum()),
-        lowered_kept=int(units["lowered"].sum()),
+        raised_kept=int(tally.raised.sum()),
+        lowered_kept=int(tally.lowered.sum()),
         gap=gap.gap,
         gap_ci=gap.interval(),
         achieved=done.step,
@@ -152,20 +174,14 @@ def _cause(done: Achieved, units: pd.DataFrame, margin: float) -> Cause:
     )
 
 
-def _lead(rival: pd.DataFrame, skin: pd.DataFrame) -> Gap:
-    """How much further skin moves the crop than a rival does, whichever way each moves it."""
-    gaps = [
-        (each["raised"] - each["lowered"]) / each["contests"] for each in rival.align(skin, "inner", axis=0)
-    ]
-    return _gap(*(gap * (-1 if gap.sum() < 0 else 1) for gap in gaps))
+def _share(part: Floats, whole: Floats) -> Floats:
+    return np.asarray(part / np.where(whole > 0, whole, np.nan))
 
 
-def _gap(first: "pd.Series[float]", second: "pd.Series[float]") -> Gap:
-    """Between two values of each unit."""
-    if first.empty:
+def _gap(casts: People, first: Floats, second: Floats) -> Gap:
+    """Between two values for each cast. One that lacks either is left out."""
+    if not len(known := np.flatnonzero(~np.isnan(first + second))):
         return Gap(0, 0, 1, 0)
-    casts = first.index.to_frame().to_numpy(np.intp, copy=True)
-    casts[casts[:, 0] == casts[:, 1], 1] = EMPTY
-    cast = np.tile(np.arange(len(casts)), 2)
-    sample = Sample(np.arange(len(cast)) >= len(casts), casts[cast, 0], cast, casts)
-    return sample.gap(np.concatenate([first, second]).astype(float))
+    cast = np.tile(known, 2)
+    sample = Sample(np.arange(len(cast)) >= len(known), casts[cast].max(axis=1), cast, casts)
+    return sample.gap(np.concatenate([first[known], second[known]]))
