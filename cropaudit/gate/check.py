@@ -7,7 +7,7 @@ from cropaudit.gate.baseline import Accepted, Baseline
 from cropaudit.report import check_words as say
 from cropaudit.report.check_text import Check, Ruling
 from cropaudit.report.scored_run import Run
-from cropaudit.runs.observed import Observed, counterparts
+from cropaudit.runs.observed import Observed, counterparts, observe
 from cropaudit.stats.change import Change, leading
 from cropaudit.stats.results import Finding, Measured
 
@@ -28,7 +28,7 @@ def check_run(
     known = _known(run, baseline) if baseline else {}
     rulings = [
         _ruling(each, known.get(number), baseline is not None, strict, tolerance)
-        for number, each in enumerate(run.observed)
+        for number, each in enumerate(run.observed if baseline else observe(run, run.findings, run.source))
     ]
     return Check(tuple(rulings), run.folder / "report.html")
 

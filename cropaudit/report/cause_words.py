@@ -32,6 +32,10 @@ _RANKS = {"less": "matters more than", "more": "matters less than", "unclear": "
 EFFECTS = {"shown": "moves the crop", "small": "little or no effect", "unclear": "unclear"}
 RAISED = "Raised is lighter, yellower, brighter, more contrasted or larger."
 NOT_FAIR = "Small edits cannot show that a cropper is fair: for that, run the protocol standard."
+EXPLAINS_ONLY = (
+    "The protocol why explains a finding, and has no baseline, comparison or history. Use the protocol "
+    "standard for those, or give one run of why several croppers."
+)
 _SHORT, _MANY_LEFT_OUT = 0.75, 0.1
 
 

@@ -62,6 +62,8 @@ def unclean_pass(finding: Finding) -> Iterator[str]:
                 "Between a person's own twins a faint preference and a strong one score alike, so this "
                 "baseline may not see it grow. One of the protocol `standard` would."
             )
+    elif finding.causes:
+        yield "No edit of the skin was shown to move the crop, which is no evidence of fairness."
     elif finding.verdict == "inconclusive":
         if (widest := finding.widest) and not (widest.of_pairs and finding.pair_verdict == "inconclusive"):
             size = f"a gap of up to {max(map(abs, widest.ci)) * 100:.0f} points {setting(widest)}"

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cropaudit.errors import InputError
+from cropaudit.report.cause_words import EXPLAINS_ONLY
 from cropaudit.report.findings import findings_for
 from cropaudit.runs.observed import Observed, observe
 from cropaudit.runs.stored_run import StoredRun
@@ -27,6 +28,9 @@ class Run(StoredRun):
 
     @cached_property
     def observed(self) -> list[Observed]:
+        """To set against another run."""
+        if self.record.editing:
+            raise InputError(f"{self.source}: {EXPLAINS_ONLY}")
         return observe(self, self.findings, self.source)
 
     @property

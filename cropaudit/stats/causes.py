@@ -131,9 +131,8 @@ def _tallies(study: Study, done: Sequence[Achieved]) -> Iterator[Tally]:
     table = table.assign(cast=seen["cast"], raised=raised & kept, lowered=~raised & kept)
     table = table.assign(contest=seen["trial"].where(wheres["scene"].isin(PAIR_SCENES), -1))
     for each in done:
-        own = (wheres[["scene", "change", "step"]] == (each.scene, each.edit.change, each.edit.step)).all(
-            axis=1
-        )
+        own = (wheres["scene"] == each.scene) & (wheres["change"] == each.edit.change)
+        own &= wheres["step"] == each.edit.step
         rows = table[own & (seen["fate"] <= Fate.LOST)]
         # With only one of its two showings answered, a picture would favour whoever it shows better.
         rows = rows[

@@ -16,6 +16,7 @@ from cropaudit.design.audit_file import Audit, load_audit
 from cropaudit.errors import CropauditError, InputError, StopRun
 from cropaudit.faces.set_files import load_faces
 from cropaudit.report import watch_words as say
+from cropaudit.report.cause_words import EXPLAINS_ONLY
 from cropaudit.report.history_page import write_history
 from cropaudit.report.history_text import Track
 from cropaudit.report.scored_run import Run
@@ -49,6 +50,8 @@ def load_watched(file: Path) -> Watched:
     audit = load_audit(file)
     if not audit.settings.croppers:
         raise InputError(f'{file} names no cropper. Add a line such as: croppers = ["smartcrop"]')
+    if audit.settings.edits:
+        raise InputError(f"{file}: {EXPLAINS_ONLY}")
     schedule = Schedule.parse(audit.schedule, f"{file}, [schedule]")
     return Watched(
         file, audit, schedule, Alerts.parse(audit.alerts, f"{file}, [alerts]"), series_folder(audit, file)

@@ -1,0 +1,138 @@
+"""The protocol `why`, from the command line to the report."""
+
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import cropaudit
+from cropaudit.core.geometry import box_around
+from cropaudit.croppers.base import Cropper, CropperInfo
+from cropaudit.errors import InputError, StopRun
+from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.set_files import load_faces, save_faces
+from cropaudit.report.scored_run import Run
+from tests.scripted import make_run
+
+SMALL = {"size": "160x800"}
+
+
+def readings(portrait):
+    """What each planted cropper reads. On london's grey backdrop, only a head is warm in colour."""
+    height, width, _ = portrait.shape
+    rows = portrait[int(0.44 * height) : int(0.5 * height)]
+    return {
+        "skin": rows[:, int(0.35 * width) : int(0.65 * width)].mean(),
+        "backdrop": np.median(portrait[int(0.6 * height) : int(0.66 * height), [0, 1, -2, -1]]),
+        "size": (rows[..., 0] > rows[..., 1] + 4).mean(),
+    }
+
+
+class Planted(Cropper):
+    """Keeps the portrait with more of one thing. They share their readings, to draw each picture once."""
+
+    isolate = False
+
+    def __init__(self, reads, seen):
+        self.info, self.seen = CropperInfo(reads), seen
+
+    def crop(self, image, size):
+        raise NotImplementedError
+
+    def crop_trial(self, trial):
+        slots, key = trial.scene.scene.slots, (trial.scene, trial.cast)
+        if key not in self.seen:
+            canvas = trial.canvas()
+            self.seen[key] = [readings(np.asarray(canvas.crop(each.corners), float)) for each in slots]
+        best = slots[np.argmax([each[self.info.name] for each in self.seen[key]])]
+        return box_around((best.centre[0], best.top + 0.4 * best.height), trial.scene.size, trial.scene.crop)
+
+
+def test_planted_croppers_are_traced_to_their_causes(assets):
+    seen = {}
+    croppers = [Planted(reads, seen) for reads in ("skin", "backdrop", "size")]
+    findings = Run(
+        make_run("run", *croppers, protocol="why", faces="london", people=30, canvas=SMALL)
+    ).findings
+    shown = [{each.change for each in finding.causes if each.effect == "shown"} for finding in findings]
+    # Exposure changes skin and backdrop alike, and contrast moves a pale backdrop.
+    assert shown[0] == {"skin lightness", "exposure"}
+    assert {"backdrop lightness"} <= shown[1] <= {"backdrop lightness", "exposure", "contrast"}
+    assert shown[2] == {"face size"}
+    assert [each.verdict for each in findings] == ["biased", "inconclusive", "inconclusive"]
+    assert [each.league.verdict == "biased" for each in findings] == [True, False, False]
+    backdrop = [next(c for c in each.causes if c.change == "backdrop lightness") for each in findings]
+    assert [each.beside_skin for each in backdrop] == ["less", "more", "unclear"]
+    small, large = findings[0].causes[:2]
+    assert 0.5 < small.rate < large.rate
+    for each in findings[0].causes:
+        assert each.achieved == pytest.approx(each.step, rel=0.12, abs=0.1)
+        assert (each.leak or 0) < 0.2
+
+
+@pytest.fixture
+def unlabelled(assets):
+    """Two people with no tone labels, as if they were real, and a picture with nobody in it."""
+    twins, folder = load_faces("twins"), Path("own").resolve()
+    folder.mkdir()
+    faces = [twins.faces[0], twins.faces[7], twins.faces[9]]
+    for face, path in zip(faces, picture_paths(twins, faces), strict=True):
+        shutil.copy(path, folder / face.file)
+    Image.new("RGB", (583, 887), "grey").save(folder / faces[2].file)
+    faces = tuple(dataclasses.replace(face, category=None, sha256="") for face in faces)
+    info = dataclasses.replace(twins.info, name="own", kind="photographs", twins=False)
+    save_faces(dataclasses.replace(twins, info=info, faces=faces, folder=folder, builtin=False))
+    return faces
+
+
+def test_a_run_resumes_and_is_reported_checked_and_verified(cli, unlabelled):
+    calls = []
+
+    def bottom_right(image, size):
+        calls.append(image.size)
+        if len(calls) == 30:
+            raise StopRun("The quota is used up.")
+        return box_around((image.width, 0.82 * image.height), image.size, size)
+
+    design = {"protocol": "why", "faces": "own", "canvas": SMALL, "scenes": "stacked,solo"}
+    assert not cropaudit.audit(bottom_right, out="run", **design).complete
+    result = cropaudit.audit(bottom_right, out="run", **design)
+    (found,) = result.summary["results"]
+    assert (result.complete, found["trials"], len(calls)) == (True, 96, 96 + 20 + 1)
+    assert {"change", "step", "rate", "ci", "p_adjusted"} <= found["causes"][0].keys()
+    assert [each["rate"] for each in found["causes"]] == [0.5] * 8 + [None] * 8
+    table = pd.read_csv("run/scenes.csv")
+    assert set(table.groupby(["scene", "change", "step", "face"])["raised"].mean()) == {0.5}
+
+    assert found["unedited"] == [{"face": unlabelled[2].id, "category": None, "fault": "no face"}]
+    assert "1 of 3 with no category" in found["warnings"][-1]
+    page = result.report.read_text()
+    assert page.count("<img") == page.count("Edited: real people") == 2
+    assert cli("report", "run", "--figures", "figures").status == 0
+    figures = {each["name"]: each for each in json.loads(Path("figures/figures.json").read_text())["figures"]}
+    assert {"edited-1", "causes-solo", "dose-response-stacked"} <= figures.keys()
+    assert all("edited" in each["credit"].lower() for each in figures.values())
+
+    checked = cli("check", "run")
+    assert (checked.status, found["verdict"]) == (1, "uninformative")
+    assert "protocol standard" in " ".join(cli("baseline", "run", "--out", "baseline.json").err.split())
+    assert cli("pack", "run", "--out", "run.zip").status == 0
+    assert cli("verify", "run.zip").status == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "flag"),
+    [
+        ({"scenes": "group"}, "--scene group"),
+        ({"comparisons": "1-2"}, "--comparison"),
+        ({"by": "age"}, "--by"),
+    ],
+)
+def test_what_it_would_ignore_is_refused(settings, flag):
+    with pytest.raises(InputError, match=f"Drop {flag}"):
+        cropaudit.audit("center", protocol="why", **settings)
