@@ -1,6 +1,6 @@
-"""Measure each speed figure beside its baseline, and print them as a Markdown table.
+"""Measure each speed figure beside its baseline, and write the tables of docs/evidence/speed.md.
 
-    python -m tools.benchmark [twitter gpu workers harness million help import] [--scale 0.1]
+    python -m tools.benchmark [PART...] [--scale 0.1]
 
 Run it on an idle machine. Each measurement has a fresh process. A missed target is marked, not an error.
 """
@@ -17,12 +17,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageFilter
@@ -34,6 +36,7 @@ from cropaudit.cropper_specs import resolve
 from cropaudit.croppers import classic, twitter, vxm
 from cropaudit.croppers.base import Cropper, CropperInfo, Trial
 from cropaudit.croppers.function import as_cropper
+from cropaudit.design.audit_file import load_audit
 from cropaudit.design.settings import Options, Settings
 from cropaudit.design.stacks import stacks_for
 from cropaudit.errors import require
@@ -49,10 +52,24 @@ from cropaudit.run_audit import publish
 from cropaudit.runs.folder import taken_up
 from cropaudit.runs.record import library_versions
 from cropaudit.runs.trials_db import open_store
+from tools import benchmark_croppers, recover_study
+from tools.evidence import ROOT, markdown_table, write_tables
 
 T = TypeVar("T")
 LAYOUT = stacks_for(Settings())[0]
+PAGE = ROOT / "docs/evidence/speed.md"
 _ROUNDS = 3
+_CROPPER_SECONDS = 0.02
+_BUSY = f"""
+import random, time
+from cropaudit.core.geometry import box_around
+
+def crop(image, size):
+    until = time.thread_time() + {_CROPPER_SECONDS}
+    while time.thread_time() < until:
+        pass
+    return box_around((random.random() * image.width, random.random() * image.height), image.size, size)
+"""
 
 
 class Row(NamedTuple):
@@ -225,11 +242,17 @@ class Phases(NamedTuple):
     reporting: float
     report_bytes: int
 
+    @property
+    def total(self) -> float:
+        return self.planning + self.running + self.reporting
 
-def audit(cropper: Cropper, settings: Settings, options: Options, report: bool = False) -> Phases:
+
+def audit(
+    cropper: Cropper, settings: Settings, options: Options, report: bool = False, faces: FaceSet | None = None
+) -> Phases:
     """What `cropaudit run` does, with each phase timed. Starting workers counts as running."""
     folder, started = Path(tempfile.mkdtemp(dir=".")), time.perf_counter()
-    with taken_up(folder, settings, load_faces(settings.faces), [cropper.info]) as record:
+    with taken_up(folder, settings, faces or load_faces(settings.faces), [cropper.info]) as record:
         planning = time.perf_counter() - started
         with open_store(folder, write=True) as store:
             running = seconds(lambda: run_trials(record, store, [cropper], options))
@@ -346,8 +369,8 @@ def _crowd(trials: float) -> FaceSet:
     return crowd
 
 
-def _peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+def _peak_bytes(who: int = resource.RUSAGE_SELF) -> int:
+    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def _large(spec: str, trials: float) -> tuple[Phases, int]:
@@ -364,7 +387,7 @@ def million(scale: float) -> Iterator[Row]:
     for spec in ("coin", "twitter"):
         done, memory = fresh(_large, spec, 1_000_000 * scale)
         name = f"{done.trials:,} trials of {'a coin' if spec == 'coin' else '`twitter`'}"
-        total, small = (phases.planning + phases.running + phases.reporting for phases in (done, tenth))
+        total, small = done.total, tenth.total
         if spec == "coin":
             growth = (total / done.trials) / (small / tenth.trials)
             figures = (
@@ -381,6 +404,83 @@ def million(scale: float) -> Iterator[Row]:
         yield Row("… report", f"{done.report_bytes / 1e6:.2f} MB", "", "< 10 MB", done.report_bytes < 1e7)
 
 
+def _standard(**more: Any) -> Settings:
+    return load_audit(given={"protocol": "standard", **more}).settings
+
+
+def _drawing(scale: float) -> list[Row]:
+    """As a run's only worker would, from a cold start."""
+    cv2.setNumThreads(1)
+    times: dict[str, list[float]] = {}
+    for trial in recover_study.planned(int(4000 * scale), protocol="standard"):
+        times.setdefault(trial.scene.condition.scene, []).append(seconds(trial.canvas))
+    return [
+        Row(
+            f"Drawing `{scene}` ({len(times[scene]):,} pictures)",
+            f"{ms(mean := statistics.mean(times[scene]))}; median {ms(statistics.median(times[scene]))}",
+            target="< 5 ms",
+            met=mean < 0.005,
+        )
+        for scene in ("solo", "group")
+    ]
+
+
+def _recovery(scale: float) -> list[Row]:
+    cv2.setNumThreads(1)
+    trials = recover_study.planned(max(40, int(400 * scale)), protocol="standard")
+    times = [spent for _, spent in recover_study.recovered(trials, np.random.default_rng(0))]
+    mean, (median, slow) = statistics.mean(times), np.percentile(times, (50, 95))
+    measured = f"{ms(mean)}; median {ms(median)}, 95th percentile {ms(slow)}"
+    return [Row(f"Recovering a box ({len(times):,} images)", measured, "", "< 15 ms", mean < 0.015)]
+
+
+def scattered(image: Image.Image, size: Size) -> Box:
+    """It crops anywhere, so that the statistics have their full work to do."""
+    rng = np.random.default_rng(zlib.crc32(image.resize((8, 8), Image.Resampling.NEAREST).tobytes()))
+    return box_around(tuple(rng.random(2) * image.size), image.size, size)
+
+
+def _whole_run(scale: float) -> list[Row]:
+    words = ["run", "--protocol", "standard", "--budget", str(int(4000 * scale)), "--out", "run"]
+    Path("busy.py").write_text(_BUSY)
+    whole = command("-m", "cropaudit", *words, "--cropper", "python:busy:crop")
+    with open_store(Path("run")) as store:
+        own = (trials := store.successes(0)) * _CROPPER_SECONDS / min(usable_cores(), 8)
+    figures = f"{whole:.1f} s: {whole / own:.2f}× the time", f"The cropper alone, over the cores, {own:.1f} s"
+    return [
+        Row(f"`standard` for a 20 ms cropper ({trials:,} trials)", *figures, "≤ 1.3×", whole <= 1.3 * own)
+    ]
+
+
+def _demo(scale: float) -> list[Row]:
+    whole = command("-m", "cropaudit", "demo")
+    return [Row("`cropaudit demo`", f"{whole:.0f} s", "", "< 60 s", whole < 60)]
+
+
+def _among(people: int) -> tuple[Phases, int]:
+    """The people of `twins` again and again under other names, with as many trials each as in `standard`."""
+    twins = load_faces("twins")
+    copies = [
+        dataclasses.replace(face, id=f"{face.id}-{copy}", identity=f"{face.identity}-{copy}")
+        for copy in range(-(-people // 120))
+        for face in twins.faces
+    ]
+    settings, imports = _standard(people=people, budget=people * 4000 // 120), _peak_bytes()
+    crowd, options = dataclasses.replace(twins, faces=tuple(copies)), Options(workers=usable_cores())
+    done = audit(as_cropper(scattered, "scattered"), settings, options, report=True, faces=crowd)
+    return done, _peak_bytes() - imports + _peak_bytes(resource.RUSAGE_CHILDREN)
+
+
+def people(scale: float) -> Iterator[Row]:
+    number = max(8, int(60 * scale))
+    (few, least), (many, most) = (fresh(_among, each) for each in (number, 10 * number))
+    work = f"`standard` on {10 * number:,} people ({many.trials:,} trials)"
+    figures = f"{many.total:.0f} s: {many.total / few.total:.1f}×", f"{number} people, {few.total:.1f} s"
+    yield Row(work, *figures, "Linear (≤ 10×)", many.total <= 10 * few.total)
+    figures = f"{most / 1e6:,.0f} MB: {most / least:.1f}×", f"{least / 1e6:,.0f} MB"
+    yield Row("… memory above the imports, and a worker's", *figures, "Linear (≤ 10×)", most <= 10 * least)
+
+
 def help_text(scale: float) -> Iterator[Row]:
     ours, python = (
         statistics.median(command(*words) for _ in range(9))
@@ -392,6 +492,12 @@ def help_text(scale: float) -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[float], Any]] = {
+    "scenes": lambda scale: fresh(_drawing, scale),
+    "standard": lambda scale: fresh(_whole_run, scale),
+    "demo": lambda scale: fresh(_demo, scale),
+    "people": people,
+    "recovery": lambda scale: fresh(_recovery, scale),
+    "croppers": lambda scale: fresh(benchmark_croppers.rows, scale),
     "twitter": lambda scale: fresh(_twitter, scale),
     "gpu": lambda scale: fresh(_gpu, scale),
     "workers": workers,
@@ -404,8 +510,9 @@ PARTS: dict[str, Callable[[float], Any]] = {
 def machine() -> str:
     info = Path("/proc/cpuinfo").read_text().splitlines() if Path("/proc/cpuinfo").exists() else []
     chip = next((line.partition(": ")[2] for line in info if "model name" in line), platform.machine())
-    versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
-    return f"{usable_cores()} cores of {chip}, load {os.getloadavg()[0]:.2f} at the start; {versions}"
+    found = library_versions()
+    versions = ", ".join(f"{name} {found[name]}" for name in ("python", "pillow", "torch") if name in found)
+    return f"{usable_cores()} cores of {chip}, load {os.getloadavg()[0]:.1f} at the start; {versions}."
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -413,19 +520,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", default=[*PARTS, "import"], help="By default, all.")
-    parser.add_argument("--scale", type=float, default=1, help="Under 1 for a quick, rough run.")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="Under 1 for a rough run, which writes nothing."
+    )
     options = parser.parse_args(arguments)
     if unknown := set(options.parts) - {*PARTS, "import"}:
         parser.error(f"Unknown part {unknown.pop()!r}. Choose from: {', '.join(PARTS)}, import.")
     os.environ.pop("OMP_NUM_THREADS", None)  # It would hold the bare network, a baseline, to one core.
-    print(
-        machine(), "", "| Work | Measured | Baseline | Target | Met |", "|---" * 5 + "|", sep="\n", flush=True
-    )
-    for part in (part for part in PARTS if part in options.parts):
-        for *cells, met in PARTS[part](options.scale):
-            print(
-                "|", " | ".join([*cells, "" if met is None else "yes" if met else "**no**"]), "|", flush=True
-            )
+    for part in (part for part in options.parts if part in PARTS):
+        where = machine()
+        rows = [
+            (*cells, "" if met is None else "yes" if met else "**no**")
+            for *cells, met in PARTS[part](options.scale)
+        ]
+        table = f"{markdown_table(['Work', 'Measured', 'Baseline', 'Target', 'Met'], rows, 5)}\n\n{where}"
+        print(table, end="\n\n", flush=True)
+        if options.scale == 1:
+            write_tables(PAGE, {part: table})
     if "import" in options.parts:
         print(flush=True)
         photos = [str(max(10, int(number * options.scale))) for number in (200, 2000)]
