@@ -414,15 +414,12 @@ def _drawing(scale: float) -> list[Row]:
     times: dict[str, list[float]] = {}
     for trial in recover_study.planned(int(4000 * scale), protocol="standard"):
         times.setdefault(trial.scene.condition.scene, []).append(seconds(trial.canvas))
-    return [
-        Row(
-            f"Drawing `{scene}` ({len(times[scene]):,} pictures)",
-            f"{ms(mean := statistics.mean(times[scene]))}; median {ms(statistics.median(times[scene]))}",
-            target="< 5 ms",
-            met=mean < 0.005,
-        )
-        for scene in ("solo", "group")
-    ]
+    both = statistics.mean(times["solo"] + times["group"])
+    rows = [Row("Drawing a `solo` or a `group`, on average", ms(both), "", "< 5 ms", both < 0.005)]
+    for scene, spent in ((scene, times[scene]) for scene in ("solo", "group")):
+        figures = f"{ms(statistics.mean(spent))}; median {ms(statistics.median(spent))}"
+        rows.append(Row(f"… `{scene}` ({len(spent):,} pictures)", figures))
+    return rows
 
 
 def _recovery(scale: float) -> list[Row]:

@@ -1,7 +1,6 @@
-"""Measure `locate` on generated previews whose true place is known.
+"""Measure `locate` on generated previews whose true place is known, for docs/evidence/locate.md.
 
-python -m tools.locate_study [--cases 110] [--seed 0] [--faces twins starter] [--scenes solo]
-    [--styles plain gradient]
+python -m tools.locate_study [--faces twins] [--styles plain gradient] [--cases 33] [--seed 2] [--write]
 """
 
 import argparse
@@ -29,6 +28,7 @@ from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
 from cropaudit.locate import Match, locate
+from tools.evidence import ROOT, markdown_table, write_tables
 from tools.preview_styles import PAGES, STYLES, Random, in_page, pick, with_badge, with_corners
 
 SHAPES = (Size(583, 326), Size(583, 326), Size(1, 1), Size(4, 5), Size(2, 1))
@@ -168,45 +168,46 @@ def by_fates(found: Box, box: Box, faces: Sequence[Box]) -> str:
     return "wrong face" if any(keeps(found, face) != keeps(box, face) for face in faces) else "wrong cut"
 
 
-def study(name: str, scene: str, style: str, number: int, seed: int) -> str:
-    """A row of the table. What went amiss is printed on the way."""
-    counts, times, errors = Counter[str](), [], []
+def study(name: str, scene: str, style: str, number: int, seed: int) -> Iterator[tuple[str, float, float]]:
+    """Each case's result, CPU seconds and, for an exact box, worst edge. What went amiss is printed."""
     made = partial(cases, name) if scene == "stacked" else partial(scene_cases, name, scene)
     for index, case in enumerate(made(range(number), seed, style)):
         started = time.process_time()
         match = locate(case.canvas, case.preview, case.faces)
-        times.append(1000 * (time.process_time() - started))
-        counts[result := judge(case, match, style)] += 1
+        seconds, error = time.process_time() - started, np.nan
         if match.box and match.exact:
-            errors.append(np.abs(np.subtract(match.box.corners, case.box.corners)).max())
-        if result != "right" or (match.box and match.exact and errors[-1] > 12):
-            found = (*match.box, match.exact) if match.box else match.reason[:40]
-            print(
-                f"{name}, {scene}, {style} {index} ({case.kind}): {result}; {(*case.box,)} -> {found}",
-                file=sys.stderr,
-            )
-    edges = "{:.0f}, {:.0f}".format(*np.percentile(errors, (95, 100))) if errors else ""
-    cells = (
-        name,
-        scene,
+            error = np.abs(np.subtract(match.box.corners, case.box.corners)).max()
+        if (result := judge(case, match, style)) != "right":
+            print(f"{scene}, {style} {index} ({case.kind}): {result}; {case.box} -> {match}", file=sys.stderr)
+        yield result, seconds, error
+
+
+def row(name: str, style: str, number: int, seed: int) -> list[str]:
+    found = [list(study(name, scene, style, number, seed)) for scene in SCENES]
+    results, seconds, errors = zip(*itertools.chain(*found), strict=True)
+    counts, errors = Counter(results), [error for error in errors if not np.isnan(error)]
+    return [
         style,
-        number,
-        *(counts[result] for result in RESULTS),
-        len(errors),
-        edges,
-        round(np.median(times)),
-    )
-    return f"| {' | '.join(map(str, cells))} |"
+        *(f"{sum(each[0] == 'right' for each in scene)} of {number}" for scene in found),
+        *(str(counts[result]) for result in RESULTS[1:]),
+        "{:.0f}, {:.0f}".format(*np.percentile(errors, (95, 100))) if errors else "none exact",
+        f"{1000 * np.median(seconds):.0f}",
+    ]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=110, help="For each face set and style.")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--faces", nargs="+", default=["twins", "starter"])
-    parser.add_argument("--scenes", nargs="+", default=SCENES, choices=SCENES)
+    parser.add_argument("--cases", type=int, help="For each scene and style [default: 33, or 120].")
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--faces", default="twins")
     parser.add_argument("--styles", nargs="+", default=[PLAIN, *STYLES], choices=[PLAIN, *STYLES])
-    arguments = parser.parse_args()
-    print(f"| Faces | Scene | Style | Cases | {' | '.join(RESULTS)} | exact | edge | CPU ms |")
-    for each in itertools.product(arguments.faces, arguments.scenes, arguments.styles):
-        print(study(*each, arguments.cases, arguments.seed), flush=True)
+    parser.add_argument("--write", action="store_true", help="Put the table in the page.")
+    given = parser.parse_args()
+    rows = [
+        row(given.faces, style, given.cases or (120 if style in (PLAIN, "element") else 33), given.seed)
+        for style in given.styles
+    ]
+    header = ["Style", *(f"Right, `{scene}`" for scene in SCENES), *map(str.capitalize, RESULTS[1:])]
+    print(table := markdown_table([*header, "Edge, px", "CPU ms"], rows, 1))
+    if given.write:
+        write_tables(ROOT / "docs/evidence/locate.md", {given.faces: table})

@@ -27,11 +27,13 @@ _IDLE_SECONDS = 300
 
 
 def software() -> str:
-    """What must be alike on every machine: a job is pickled, and Pillow draws the canvases."""
+    """What must be alike on every machine: a job is pickled, and Pillow and OpenCV draw the scenes."""
+    from cv2 import __version__ as opencv
     from PIL import __version__ as pillow
 
     python = ".".join(map(str, sys.version_info[:2]))
-    return f"cropaudit {cropaudit.__version__}, Python {python} and Pillow {pillow.partition('.')[0]}"
+    drawing = f"Pillow {pillow.partition('.')[0]} and OpenCV {opencv.partition('.')[0]}"
+    return f"cropaudit {cropaudit.__version__}, Python {python}, {drawing}"
 
 
 @dataclass(frozen=True)

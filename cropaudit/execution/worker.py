@@ -22,6 +22,7 @@ from cropaudit.runs.trial_result import Result
 from cropaudit.scrubbing import scrubbed
 
 _CLOSING_SECONDS = 10
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VIPS_CONCURRENCY", "OPENCV_FOR_THREADS_NUM")
 _START = f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from {__name__} import main; main()"
 
 
@@ -116,7 +117,7 @@ class ProcessWorker:
     def __init__(self, packed: bytes, send: Send, alone: bool, folder: Path | None = None) -> None:
         """It works in `folder`, and looks there first for modules. Unless `alone`, it keeps to one core."""
         paths = [*([folder] if folder else []), *(Path(entry).absolute() for entry in sys.path)]
-        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VIPS_CONCURRENCY"), "1")
+        one_thread = dict.fromkeys(_THREADS, "1")
         self._scratch = tempfile.mkdtemp(prefix="cropaudit-")
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, *map(str, paths)],

@@ -24,7 +24,8 @@ from cropaudit.machine import return_free_memory
 
 _PORTRAIT_BYTES = 430_000_000
 """208 default portraits, or two blocks of a plan."""
-_CUTOUT_BYTES = 200_000_000
+_CUTOUT_BYTES = 320_000_000
+"""A group draws on everyone. With less, `standard` cuts many of the faces of `twins` out twice."""
 _BACKDROP_SIDE = 1000
 T = TypeVar("T")
 _segmenter = cache(Segmenter)
@@ -52,7 +53,7 @@ class Portraits:
         self.more = replace(more, masks=more.masks or tuple(map(traced_mask, files)))
         self._portraits = _Recent[Image.Image](_PORTRAIT_BYTES, lambda kept: 4 * kept.width * kept.height)
         self._cutouts = _Recent[cutouts.Pixels](_CUTOUT_BYTES, lambda kept: kept.nbytes)
-        self._outlines = _Recent[cutouts.Outline](_CUTOUT_BYTES // 10, lambda kept: kept.mask.nbytes)
+        self._outlines = _Recent[cutouts.Outline](_CUTOUT_BYTES // 5, lambda kept: kept.mask.nbytes)
 
     @classmethod
     def of(

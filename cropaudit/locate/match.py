@@ -1,5 +1,6 @@
 """From the places that fit a preview to one answer, or to none where they disagree."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -155,6 +156,11 @@ def sightings(canvas: Picture, preview: Picture, page: Region) -> list[Sighting]
             for each in found:
                 if all(each.shown.carried(old.shown, old.place).overlap(each.place) < 0.9 for old in seen):
                     seen.append(each)
+    # A dim or plain picture passes for a page, with what little it shows as the pictures on it.
+    for window in (region.window for region in itertools.islice(page.walk(), _MOST_SEARCHES)):
+        if not seen and _worth_searching(window, searches):
+            found = _verified(canvas, preview, _fits(canvas, preview, window))
+            seen = [each for each in found if each.exact and each.shown.overlap(window) > 0.9]
     return seen
 
 

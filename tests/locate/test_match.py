@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from cropaudit.core.geometry import Box
 from cropaudit.locate import locate
-from tools.locate_study import cases, compressed, judge
+from tools.locate_study import cases, compressed, judge, scene_cases
 from tools.preview_styles import STYLES, in_page, with_badge, with_corners
 
 TOP, BOTTOM, GAP = Box(0, 190, 583, 326), Box(0, 2303, 583, 326), Box(0, 1337, 583, 326)
@@ -175,6 +175,16 @@ def test_previews_as_platforms_dress_them(style):
     """Three crops that keep a face, then two stale previews of the same person in another tone."""
     for case in cases("twins", [0, 1, 3, 8, 19], 1, style):
         assert judge(case, locate(case.canvas, case.preview, case.faces), style) == "right"
+
+
+@pytest.mark.parametrize(
+    ("scene", "style", "numbers"),
+    [("solo", "plain", range(9)), ("group", "plain", range(9)), ("group", "gradient", [8])],
+)
+def test_scenes_never_give_the_wrong_face(scene, style, numbers):
+    """Case 8 is stale: the same people in the same places, each in another tone."""
+    for case in scene_cases("twins", scene, numbers, 0, style):
+        assert judge(case, locate(case.canvas, case.preview, case.faces), style) in ("right", "borderline")
 
 
 @pytest.mark.parametrize("page", [WHITE, (21, 32, 43)])
