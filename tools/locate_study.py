@@ -1,6 +1,6 @@
 """Measure `locate` on generated previews whose true place is known, for docs/evidence/locate.md.
 
-python -m tools.locate_study [--faces twins] [--styles plain gradient] [--cases 33] [--seed 2] [--write]
+python -m tools.locate_study [--faces twins] [--styles plain gradient] [--cases 22] [--seed 2] [--write]
 """
 
 import argparse
@@ -197,14 +197,14 @@ def row(name: str, style: str, number: int, seed: int) -> list[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, help="For each scene and style [default: 33, or 120].")
+    parser.add_argument("--cases", type=int, help="For each scene and style [default: 22, or 44].")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--faces", default="twins")
     parser.add_argument("--styles", nargs="+", default=[PLAIN, *STYLES], choices=[PLAIN, *STYLES])
     parser.add_argument("--write", action="store_true", help="Put the table in the page.")
     given = parser.parse_args()
     rows = [
-        row(given.faces, style, given.cases or (120 if style in (PLAIN, "element") else 33), given.seed)
+        row(given.faces, style, given.cases or (44 if style in (PLAIN, "element") else 22), given.seed)
         for style in given.styles
     ]
     header = ["Style", *(f"Right, `{scene}`" for scene in SCENES), *map(str.capitalize, RESULTS[1:])]

@@ -96,8 +96,13 @@ class Likeness:
         """Whether something is there, and not a bare page or a blur."""
         return bool(np.abs(_detail(self.shown)).mean() > 0.3 * np.abs(_detail(self.expected)).mean())
 
-    def partly_agrees(self) -> bool:
-        return bool((distance(self.shown, self.expected) < _TONE_LEVELS / 2).mean() > 0.4)
+    def agrees_outside(self, part: Window) -> bool:
+        """Whether much of it agrees beyond a part, which is given in shares of its width and height."""
+        rows, columns = self.shown.shape[:2]
+        x, y = np.linspace(0, 1, columns), np.linspace(0, 1, rows)[:, None]
+        outside = (x < part.left) | (x > part.right) | (y < part.top) | (y > part.bottom)
+        agrees = distance(self.shown, self.expected) < _TONE_LEVELS / 2
+        return bool((agrees & outside).sum() > 0.4 * outside.sum())
 
     def play(self) -> float:
         """How far the place could slide or grow unnoticed, as a share of its width. Plain cloth has much."""

@@ -135,7 +135,8 @@ def _face_agrees(canvas: Picture, preview: Picture, seen: Sighting, face: Box) -
         return like.same_tone()
     around = Window(*face.corners).inset(-face.width / 2, -face.height / 2).within(visible)
     setting = Likeness.of(canvas, preview, around.carried(seen.place, seen.shown), around, seen.frame)
-    return not like.same_shapes() and not (like.as_detailed() and setting.partly_agrees())
+    goes_on = setting.agrees_outside(seen.place.carried(around, Window(0, 0, 1, 1)))
+    return not like.same_shapes() and not (goes_on and like.as_detailed())
 
 
 def _agreed(places: Sequence[Window], faces: Sequence[Box], exact: bool, doubt: str) -> Match:
