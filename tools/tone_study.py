@@ -107,9 +107,9 @@ def _against_labels(name: str, table: pd.DataFrame) -> None:
     )
 
 
-def _faults(name: str, every: int) -> None:
+def _faults(name: str) -> None:
     faces, detector, rows = load_faces(name), Detector(), []
-    for face, path in list(zip(faces.faces, picture_paths(faces), strict=True))[::every]:
+    for face, path in zip(faces.faces, picture_paths(faces), strict=True):
         image = load_image(path)
         image.thumbnail((512, 512))
         box = detector.find(image)[0].box
@@ -152,8 +152,7 @@ def main() -> None:
     _against_labels("starter", _of_set("starter"))
     _against_labels("twins", twins := _of_set("twins"))
     _print("twins: people in the right order", ordered_share(twins))
-    _faults("london", 1)
-    _faults("twins", 5)
+    _faults("london")
     if options.lighting:
         _lighting(options.lighting)
 

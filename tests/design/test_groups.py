@@ -116,6 +116,21 @@ def test_several_questions_share_alpha_in_every_scene_and_the_command_repeats_th
     assert json.loads(cli(*command[1:], "--out", "b", "--json").out)["results"] == [found]
 
 
+def test_each_further_question_raises_the_adjusted_p(people):
+    def least(*comparisons):
+        design = {"comparisons": list(comparisons), "canvas": planted.SMALL, "controls": 4}
+        (found,) = cropaudit.audit(planted.lighter, faces=people.folder, **design).summary["results"]
+        test = min(found["comparisons"], key=lambda each: each["p"])
+        return round(test["p_adjusted"] / test["p"]), len(found["comparisons"])
+
+    (one, tests), (two, more) = (
+        least("age<30 vs age>=58"),
+        least("age<30 vs age>=58", "covering=cap vs covering=none"),
+    )
+    assert (one, two) == (tests, more)
+    assert more > tests
+
+
 def test_a_changed_age_or_column_refuses_to_resume(people, cli):
     command = ["run", "--faces", people.folder, "--cropper", "center", "--pairs", "1", "--out", "run"]
     assert cli(*command).status == 0
