@@ -2,6 +2,7 @@
 
 from cropaudit.core.trial import Where
 from cropaudit.phrases import count, gender_noun, percent, points
+from cropaudit.stats.change import Subject
 from cropaudit.stats.results import Measured
 
 VERBS = {"lost": "cropped out", "cut": "cut or cropped out", "failed": "gave no answer for"}
@@ -37,7 +38,7 @@ def condition(where: Where) -> str:
     return ", ".join(one(key, value) for key, value in where.items())
 
 
-def setting(measured: Measured) -> str:
+def setting(measured: Measured | Subject) -> str:
     """As in "in groups, on a dark backdrop, among women"."""
     parts = (
         ["with one face alone on the canvas"]

@@ -125,13 +125,14 @@ def _other_scenes(record: Record) -> list[str]:
 
 def _canvas(record: Record) -> str:
     """Of one stack alone, it is the checksum that baselines of format 1 hold."""
-    shown = [
+    shown: list[list[Any]] = [
         [each.size, each.slots, each.colour, each.crop, each.jpeg, record.settings.judge]
         if isinstance(each, Stack)
         else [each.size, each.condition.scene, sorted(each.condition.where.items())]
         for each in record.layouts
         if each.condition.variation == AS_AUDITED
     ]
+    shown += [list(record.settings.backdrops.checksums)] if record.settings.backdrops else []
     return _digest(shown if shown[1:] else shown[0])
 
 

@@ -50,7 +50,8 @@ def trial_rows(study: Study, ranks: NDArray[np.intp], boxes: Floats) -> Table:
     scene[trials["kept"] == Outcome.PENDING] = EMPTY
     cast = np.append(ranks, EMPTY)[trials[list(PLACES)].to_numpy()]
     seen, fates = study.appearances.rows, np.full_like(cast, EMPTY)
-    fates[seen["trial"], seen["place"]] = seen["fate"]
+    # An answer that was not matched may be our own failure, so it is no fate.
+    fates[seen["trial"], seen["place"]] = np.where(seen["unplaced"], EMPTY, seen["fate"])
     return np.column_stack([scene, cast, fates, np.nan_to_num(boxes)]).astype(np.int32)
 
 

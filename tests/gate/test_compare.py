@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from cropaudit import open_run
+from cropaudit.core.fate import UNPLACED
+from cropaudit.croppers.base import TrialFailed
 from cropaudit.faces.set_files import load_faces, save_faces
 from tests.scripted import Exact, Scripted, make_run
 
@@ -66,6 +69,26 @@ def test_exact_repeats_are_proof_either_way(cli):
     (result,) = json.loads(cli("compare", *runs[1:], "--json").out)["results"]
     assert (result["changed"], result["flipped"], result["boxes"]["typical_move"]) == (True, [], 1)
     assert min(change["p"] for change in result["changes"]) == 1
+
+
+@pytest.mark.parametrize(("cause", "changed"), [("Status 500.", True), (f"It {UNPLACED}.", False)])
+def test_only_the_croppers_own_failures_are_a_change(cli, cause, changed):
+    class Failing(Scripted):
+        def crop_trial(self, trial):
+            if min(trial.cast[:2]) < 0 and trial.portraits.files[max(trial.cast)].stem.endswith("4"):
+                raise TrialFailed(cause)
+            return super().crop_trial(trial)
+
+    runs = [make_run(kind.__name__, kind(), **SMALL | {"controls": "all"}) for kind in (Scripted, Failing)]
+    assert json.loads(cli("compare", *runs, "--json").out)["changed"] == changed
+
+
+def test_other_backdrops_are_another_design(cli):
+    for name, shade in (("a", 120), ("b", 121)):
+        Path(name).mkdir()
+        Image.new("RGB", (900, 900), (shade,) * 3).save(f"{name}/wall.png")
+        make_run(f"run-{name}", Scripted(), scenes="solo", backdrops=name, people=4)
+    assert "the backdrops' pictures differ" in cli("compare", "run-a", "run-b").err
 
 
 def test_a_few_other_boxes_are_likely_until_an_earlier_run_shows_that_it_never_varies(cli):
