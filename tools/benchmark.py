@@ -101,7 +101,12 @@ def ms(time: float) -> str:
 
 
 def command(*words: str) -> float:
-    return seconds(lambda: subprocess.run([sys.executable, *words], capture_output=True, check=True))
+    started = time.perf_counter()
+    if (
+        done := subprocess.run([sys.executable, *words], capture_output=True, text=True, check=False)
+    ).returncode:
+        raise RuntimeError(f"{' '.join(words)} ended with status {done.returncode}:\n{done.stderr}")
+    return time.perf_counter() - started
 
 
 def pillow_canvas(top: Image.Image, bottom: Image.Image) -> Image.Image:

@@ -102,7 +102,7 @@ class Likeness:
         x, y = np.linspace(0, 1, columns), np.linspace(0, 1, rows)[:, None]
         outside = (x < part.left) | (x > part.right) | (y < part.top) | (y > part.bottom)
         agrees = distance(self.shown, self.expected) < _TONE_LEVELS / 2
-        return bool((agrees & outside).sum() > 0.4 * outside.sum())
+        return bool((agrees & outside).sum() > outside.sum() / 4)
 
     def play(self) -> float:
         """How far the place could slide or grow unnoticed, as a share of its width. Plain cloth has much."""
