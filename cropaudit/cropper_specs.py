@@ -14,6 +14,7 @@ from cropaudit.croppers.process import ProcessCropper
 from cropaudit.croppers.saliency import SaliencyCropper
 from cropaudit.croppers.timm_model import ATTENTION, Timm
 from cropaudit.croppers.transformer_models import DETR, DINO, Detr, Dino
+from cropaudit.croppers.unlearned import KIND, SplitNetwork, unlearned
 from cropaudit.errors import CropauditError, InputError, unknown
 from cropaudit.platforms import SHIPPED
 
@@ -41,6 +42,7 @@ _FORMS = (
     ),
     CropperInfo("process:PROGRAM ...", "Stays alive, and trades a line of JSON a picture", "yours", "yours"),
     CropperInfo("SPEC+faces", "Any cropper, moved where it would lose or cut a face", "cropaudit", "MIT"),
+    CropperInfo("unlearned:FILE", "A network after `cropaudit unlearn`", "yours", "the network's"),
     CropperInfo("RECIPE.toml", "A site or an image service; see docs/platforms.md", "yours", "yours"),
 )
 
@@ -86,6 +88,8 @@ def resolve(
         return _CLASSIC[spec]()
     if kind == "timm":
         return Timm(rest, device)
+    if spec.startswith(KIND):
+        return unlearned(spec, base or Path.cwd(), lambda name: split_network(name, device))
     if kind == "python":
         return import_cropper(spec, base or Path.cwd())
     if kind == "command":
@@ -100,6 +104,18 @@ def resolve(
             platform.check()
         return platform
     return _plugin(spec)
+
+
+def split_network(spec: str, device: str = "auto") -> SplitNetwork:
+    """Not through `resolve`: the spec may come from someone else's file, which must run no code."""
+    if spec == twitter.INFO.name:
+        return twitter.Twitter(device)
+    if spec.startswith("timm:") and "+" not in spec:
+        return Timm(spec.removeprefix("timm:"), device)
+    raise InputError(
+        f"Layers can be added to twitter or timm:MODEL, and not to {spec!r}. "
+        f"For any other cropper, try SPEC{face_first.GUARD}."
+    )
 
 
 def _plugin(name: str) -> Cropper:

@@ -24,6 +24,7 @@ from cropaudit.scrubbing import scrubbed
 JOBS = {
     "Audit a cropper": ("demo", "run", "report", "plan", "analyze"),
     "Try croppers": ("croppers", "crop"),
+    "Mend a cropper": ("unlearn",),
     "Reach a platform": ("try", "login", "pairs", "locate"),
     "Hold a line in CI": ("check", "baseline", "compare"),
     "Keep watch": ("watch", "schedule", "history"),

@@ -22,6 +22,8 @@ def conclude(work: Callable[[], "AuditResult"], as_json: bool) -> None:
         raise StopRun("Interrupted. Finished trials are stored, and the same command resumes.") from None
     if as_json:
         print_json(result.summary)
+        for sentence in guard_sentences(result._run).values():
+            progress.notice(sentence)
         progress.notice(f"Report: {result.report}")
     else:
         print_findings(result._run.findings, result._run.record)

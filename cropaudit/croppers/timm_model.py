@@ -14,9 +14,9 @@ from PIL import Image
 from cropaudit import assets, progress
 from cropaudit.core.geometry import Size
 from cropaudit.croppers.base import CropperInfo
-from cropaudit.croppers.network import NetworkCropper
 from cropaudit.croppers.saliency import need_models
 from cropaudit.croppers.shrinking import Shrinking
+from cropaudit.croppers.unlearned import SplitNetwork
 from cropaudit.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ LAST = "@last"
 ATTENTION = " attention"
 
 
-class Timm(NetworkCropper):
+class Timm(SplitNetwork):
     def __init__(self, model: str, device: str = "auto") -> None:
         need_models(f"timm:{model}", "torch", "timm")
         self.device = device
@@ -63,14 +63,15 @@ class Timm(NetworkCropper):
             width, height = (STRIDE * max(1, round(side * scale / STRIDE)) for side in image)
         return Shrinking(image, Size(width, height), Image.Resampling.BICUBIC)
 
-    def forward(self, pixels: "Tensor") -> "Tensor":
+    def features(self, pixels: "Tensor") -> "Tensor":
         mean, spread = (pixels.new_tensor(self.config[key]) for key in ("mean", "std"))
         stages = self.network(((pixels / 255 - mean) / spread).permute(0, 3, 1, 2))
-        return self.scores_of(stages[-1] if self.last else stages[-3:][0])
-
-    def scores_of(self, features: "Tensor") -> "Tensor":
+        found: Tensor = stages[-1] if self.last else stages[-3:][0]
         channels_last = str(getattr(self.network, "output_fmt", "")).endswith("NHWC")
-        lengths: Tensor = features.norm(dim=-1 if channels_last else 1)
+        return found if channels_last else found.permute(0, 2, 3, 1)
+
+    def read_out(self, features: "Tensor") -> "Tensor":
+        lengths: Tensor = features.norm(dim=-1)
         lengths = lengths if self.last else lengths.square()
         deviation = lengths.std((1, 2), correction=0, keepdim=True)
         return (lengths - lengths.mean((1, 2), keepdim=True)) / deviation.masked_fill(deviation == 0, 1)

@@ -10,9 +10,9 @@ from cropaudit import assets
 from cropaudit.core.geometry import Size, box_around, largest_fit
 from cropaudit.croppers import vxm
 from cropaudit.croppers.base import Crop, CropperInfo, Scores
-from cropaudit.croppers.network import NetworkCropper
 from cropaudit.croppers.saliency import need_models
 from cropaudit.croppers.shrinking import Shrinking, Spans
+from cropaudit.croppers.unlearned import SplitNetwork
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -34,12 +34,14 @@ INFO = CropperInfo(
     {"fastgaze.vxm": WEIGHTS.sha256},
 )
 CELL = 16
+_SPLIT = -12
+"""After the last pooling. Six convolutions follow, each with its activation."""
 _FITS_IN = (320, 320)
 # These are the usual BGR means, but the program subtracts them from red, green and blue.
 MEANS = (103.939, 116.779, 123.68)
 
 
-class Twitter(NetworkCropper):
+class Twitter(SplitNetwork):
     info = INFO
 
     def __init__(self, device: str = "auto") -> None:
@@ -54,8 +56,12 @@ class Twitter(NetworkCropper):
     def shrinking(self, image: Size) -> Shrinking:
         return _shrinking(image)
 
-    def forward(self, pixels: "Tensor") -> "Tensor":
-        maps: Tensor = self.network((pixels - pixels.new_tensor(MEANS)).permute(0, 3, 1, 2))
+    def features(self, pixels: "Tensor") -> "Tensor":
+        found: Tensor = self.network[:_SPLIT]((pixels - pixels.new_tensor(MEANS)).permute(0, 3, 1, 2))
+        return found.permute(0, 2, 3, 1)
+
+    def read_out(self, features: "Tensor") -> "Tensor":
+        maps: Tensor = self.network[_SPLIT:](features.permute(0, 3, 1, 2))
         return maps[:, 0]
 
     def point(self, row: int, column: int, grid: tuple[int, ...], image: Size) -> tuple[float, float]:

@@ -123,7 +123,8 @@ class OnePass:
             if (first := first_slot_cells(cropper, layout)) is None:
                 unfit.append(layout.condition.variation)
                 continue
-            key = (cropper.info.remedy_of or cropper.info.name, variant)
+            info = cropper.info
+            key = ((info.remedy_of if info.temperature else None) or info.name, variant)
             maps = self._maps.setdefault(key, _Maps(len(job.portraits.boxes), first))
             wanted = tasks[eligible & (tasks[:, 2] == variant)]
             faces = np.unique(wanted[:, 3:5])

@@ -1,10 +1,13 @@
 """A stored run with its findings, in numbers and in words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from cropaudit.croppers.base import CropperInfo
 from cropaudit.errors import InputError
+from cropaudit.phrases import count
 from cropaudit.report.cause_words import EXPLAINS_ONLY
 from cropaudit.report.findings import findings_for
 from cropaudit.runs.observed import Observed, observe
@@ -24,7 +27,18 @@ class Run(StoredRun):
             for info in self.record.croppers
             if info.remedy_of and info.temperature
         }
-        return findings_for(self.studies, remedies)
+        return list(map(self._owning_up, findings_for(self.studies, remedies), self.record.croppers))
+
+    def _owning_up(self, finding: Finding, cropper: CropperInfo) -> Finding:
+        faces, keys = self.record.faces.faces, set(cropper.fitted_to)
+        if not (known := {face.identity for face in faces if keys and face.key in keys}):
+            return finding
+        people = count(len({face.identity for face in faces}), "person", "people")
+        warning = (
+            f"It was fitted to {len(known):,} of the {people} in this audit, so it may do worse on others. "
+            "Judge it on another set, or with the command that `cropaudit unlearn` printed."
+        )
+        return replace(finding, warnings=(warning, *finding.warnings))
 
     @cached_property
     def observed(self) -> list[Observed]:

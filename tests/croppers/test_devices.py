@@ -66,7 +66,8 @@ def test_batches_crop_as_single_trials_do(assets, monkeypatch, device, spec, var
         cropper = resolve(spec, device if batched else "cpu").with_temperature(0.5)
         cropper.batched = batched
         cropper.open()
-        cropper.network.register_forward_pre_hook(lambda _, given: sizes.append(len(given[0])))
+        first = next(cropper.network.children())
+        first.register_forward_pre_hook(lambda _, given: sizes.append(len(given[0])))
         found.append(list(cropper.crop_many(trials)))
         cropper.close()
     assert sizes == [1] * len(trials) + [len(pairs)] * len(variants)

@@ -1,0 +1,1 @@
+"""Take skin tone out of a network's features, as SensitiveNets does (Morales et al. 2020)."""
