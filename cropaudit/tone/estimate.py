@@ -48,6 +48,6 @@ def estimate(ita: float) -> Estimate:
 
 def measured_category(face: Face) -> int | None:
     """As stored or, for a set that stores only the angle, by that."""
-    if (stored := face.extra.get("measured_category")) in map(str, CATEGORIES):
-        return int(stored or 0)
+    if (stored := face.extra.get("measured_category", "")) in map(str, CATEGORIES):
+        return int(stored)
     return None if face.ita is None else estimate(face.ita).category

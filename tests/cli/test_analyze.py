@@ -263,3 +263,15 @@ def approximately(value):
     if isinstance(value, list):
         return list(map(approximately, value))
     return pytest.approx(value) if isinstance(value, float) else value
+
+
+def test_the_finding_says_when_the_plain_counts_point_the_other_way(cli):
+    rows = both_orderings(31, 19)
+    for row in rows[1:62:2]:
+        row[-1] = "both"
+    pd.DataFrame(rows, columns=HEADER).to_csv("t.csv", index=False)
+    (found,) = json.loads(cli("analyze", "t.csv", "--json").out)["results"]
+    assert found["overall"]["rate"] == pytest.approx(0.62)
+    (lost,) = (each for each in found["measures"] if each["measure"] == "lost" and each["whole"])
+    assert (lost["a_rate"], lost["b_rate"]) == pytest.approx((0.38, 0.31))
+    assert all(words in found["finding"] for words in ("other way", "31 crops", "38 only"))
