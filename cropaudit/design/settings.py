@@ -235,6 +235,7 @@ class Settings(Model):
         unused = {
             **{f"--scene {name}": name in self.shown for name in ("group", "original")},
             "--by": bool(self.by),
+            "--backdrops": bool(self.backdrops),
             "--comparison": self.comparisons not in ((), Settings.model_fields["comparisons"].default),
             f"--pairing {self.pairing}": self.pairing in ("twins", "sampled"),
             "--robustness": self.robustness,

@@ -30,7 +30,7 @@ def body_crops(study: Study) -> tuple[BodyCrops, ...]:
                 possible=len(possible),
                 body=int(on_body.sum()),
                 people=len(set(people)),
-                rate=estimate and estimate.rate,
+                rate=estimate.rate if estimate else None,
                 ci=estimate.interval() if estimate else (0.0, 1.0),
             )
         )
