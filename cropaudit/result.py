@@ -67,6 +67,12 @@ class AuditResult:
         )
 
     @property
+    def causes(self) -> pd.DataFrame:
+        """After the protocol `why`, a row for each edit, in each scene, of each cropper."""
+        results = self.summary["results"]
+        return pd.DataFrame({"cropper": one["cropper"], **each} for one in results for each in one["causes"])
+
+    @property
     def trials(self) -> pd.DataFrame:
         """The rows of `trials.csv`."""
         return trial_table(self._run.studies)

@@ -32,7 +32,7 @@ def run_audit(audit: Audit, croppers: Sequence[CropperLike] = (), resume: bool =
         as_begun(resolved, read_record(begun).croppers)
     infos = [cropper.info for cropper in resolved]
     if any(info.slow for info in infos):
-        check_posting(faces.info, options.allow_posting)
+        check_posting(faces.info, options.allow_posting, settings.edits)
     folder = audit.options.out or default_folder(settings, faces, infos, resume)
     with taken_up(folder, settings, faces, infos) as record:
         progress.notice(f"Run folder: {folder}")

@@ -11,8 +11,9 @@ import pytest
 from PIL import Image
 
 import cropaudit
+from cropaudit.core.edit import EDITS, SKIN
 from cropaudit.core.geometry import box_around
-from cropaudit.croppers.base import Cropper, CropperInfo
+from cropaudit.croppers.base import Cropper, CropperInfo, TrialFailed
 from cropaudit.errors import InputError, StopRun
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import load_faces, save_faces
@@ -104,7 +105,7 @@ def test_a_run_resumes_and_is_reported_checked_and_verified(cli, unlabelled):
     result = cropaudit.audit(bottom_right, out="run", **design)
     (found,) = result.summary["results"]
     assert (result.complete, found["trials"], len(calls)) == (True, 96, 96 + 20 + 1)
-    assert {"change", "step", "rate", "ci", "p_adjusted"} <= found["causes"][0].keys()
+    assert {"change", "step", "rate", "ci", "p_adjusted"} <= set(result.causes)
     assert [each["rate"] for each in found["causes"]] == [0.5] * 8 + [None] * 8
     table = pd.read_csv("run/scenes.csv")
     assert set(table.groupby(["scene", "change", "step", "face"])["raised"].mean()) == {0.5}
@@ -123,6 +124,26 @@ def test_a_run_resumes_and_is_reported_checked_and_verified(cli, unlabelled):
     assert "protocol standard" in " ".join(cli("baseline", "run", "--out", "baseline.json").err.split())
     assert cli("pack", "run", "--out", "run.zip").status == 0
     assert cli("verify", "run.zip").status == 0
+
+
+def test_a_refusal_to_crop_a_lone_face_counts_against_it(assets):
+    class Refusing(Planted):
+        def crop_trial(self, trial):
+            if (trial.scene.edit, trial.scene.sign) == (SKIN, -1):
+                raise TrialFailed("No face was found.")
+            return box_around(trial.face_boxes()[0].centre, trial.scene.size, trial.scene.crop)
+
+    (found,) = Run(
+        make_run("run", Refusing("detector", {}), protocol="why", scenes="solo", people=2)
+    ).findings
+    assert [each.gap for each in found.causes] == [edit == SKIN for edit in EDITS]
+
+
+def test_real_people_are_not_sent_edited_to_a_platform_unasked(unlabelled):
+    platform = Planted("platform", {})
+    platform.info = CropperInfo("platform", slow=True)
+    with pytest.raises(InputError, match="--allow-posting"):
+        cropaudit.audit(platform, protocol="why", faces="own")
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,7 @@ SIMULATION = Simulation(
     Record,
     tables,
     misses,
+    "causes.md",
 )
 
 if __name__ == "__main__":

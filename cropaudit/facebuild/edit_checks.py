@@ -9,7 +9,7 @@ from cropaudit.facebuild.edits import Editable
 from cropaudit.faces.skin_masks import Masks, Pixels
 from cropaudit.tone.skin import to_lab
 
-_LEAST_SKIN, _MOST_SPILL, _LEAST_BACKDROP = 0.6, 0.5, 0.05
+_LEAST_SKIN, _MOST_SPILL, _LEAST_BACKDROP = 0.6, 0.25, 0.05
 """Of the face; of the face's area, as skin beyond the bust; and of the picture."""
 _SAMPLE = 2000
 

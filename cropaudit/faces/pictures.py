@@ -55,8 +55,14 @@ def whole_columns(whole: tuple[str, str, Box] | None) -> dict[str, str]:
     return dict(zip(_WHOLE, cells, strict=True))
 
 
-def check_posting(info: SetInfo, allowed: bool) -> None:
+def check_posting(info: SetInfo, allowed: bool, edited: bool = False) -> None:
     """Call this before a set's pictures are sent to a platform, or written out for someone to post."""
+    if edited and info.real_people and not allowed:
+        raise InputError(
+            f"This would send edited pictures of the real people of {info.name} to a platform, with nothing "
+            "to say that they are edited. If they agreed to that, add --allow-posting. Otherwise use --faces "
+            "twins or --faces starter, which show nobody real."
+        )
     if info.consent and not allowed:
         raise InputError(
             f"The set {info.name} shows real people. {info.consent} A platform may keep or publish what it "

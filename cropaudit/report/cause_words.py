@@ -29,7 +29,7 @@ _FAULTS: dict[Fault, str] = {
 }
 _RANKS = {"less": "matters more than", "more": "matters less than", "unclear": "cannot be ranked against"}
 """Said of skin, for each value of a rival's `beside_skin`."""
-EFFECTS = {"shown": "moves the crop", "small": "little or no effect", "unclear": "unclear"}
+EFFECTS = {"shown": "matters", "small": "little or none", "unclear": "unclear"}
 RAISED = "Raised is lighter, yellower, brighter, more contrasted or larger."
 NOT_FAIR = "Small edits cannot show that a cropper is fair: for that, run the protocol standard."
 EXPLAINS_ONLY = (
@@ -80,12 +80,9 @@ def claim(cropper: str, causes: Sequence[Cause]) -> str:
     )
     others = listed(list(dict.fromkeys(rivals)))
     if skin:
-        return (
-            f"Editing only the skin changes who {cropper} keeps"
-            + f", and so does editing {others}" * bool(others)
-        )
+        return f"The skin itself changes who {cropper} keeps" + f", as can {others}" * bool(others)
     if others:
-        return f"Editing {others} changes who {cropper} keeps, but skin was not shown to"
+        return f"{sentence_case(others)} can change who {cropper} keeps, but skin was not shown to"
     return f"No edit was shown to change who {cropper} keeps"
 
 
@@ -101,8 +98,8 @@ def of_several(findings: Sequence[Finding]) -> tuple[str, str]:
     moved = [each.cropper for each in findings if each.league and each.league.verdict == "biased"]
     total = count(len(findings), "cropper")
     if not moved:
-        return f"Editing only the skin was not shown to move any of {total}", "that does not make them fair"
-    return f"Editing only the skin changes who is kept by {len(moved)} of {total}", listed(moved)
+        return f"The skin itself was not shown to move any of {total}", "that does not make them fair"
+    return f"The skin itself changes who is kept by {len(moved)} of {total}", listed(moved)
 
 
 def ranking(causes: Sequence[Cause]) -> str:
@@ -195,8 +192,8 @@ def warnings(finding: Finding, study: Study) -> Iterator[str]:
         yield f"The run is incomplete, with {count(finding.pending, 'trial')} to go. Do not quote it yet."
     if finding.failed:
         yield (
-            f"{finding.failed:,} of {count(finding.trials, 'trial')} failed, and are left out with their "
-            "opposites. If the edits decide which fail, that hides part of their effect."
+            f"{finding.failed:,} of {count(finding.trials, 'trial')} failed. A failed pair is left out with "
+            "its opposite, and a lone face that the cropper gave no answer for counts as not kept."
         )
     for each in finding.causes:
         where, paired = sentence_case(SCENES[each.scene]), each.scene in PAIR_SCENES

@@ -7,6 +7,7 @@ from typing import Any
 
 from cropaudit.core.trial import PAIR_SCENES, Condition
 from cropaudit.phrases import count, gender_noun, p_value, percent, points
+from cropaudit.report import cause_words
 from cropaudit.report.loss_charts import FATES as FATES
 from cropaudit.report.measure_words import setting
 from cropaudit.report.row_names import row_label, short_name
@@ -166,6 +167,8 @@ def largest_gap(finding: Finding) -> str:
 
 def figures(finding: Finding) -> Iterator[str]:
     """A run in brief: a line for each contrast."""
+    for cause in filter(cause_words.is_skin, finding.causes):
+        yield f"{cause_words.name(cause)}, {cause.scene}: {cause_words.figure(cause)}."
     for test in finding.headline:
         parts = [
             f"{each.measure} {percent(each.a_rate)} vs {percent(each.b_rate)} "

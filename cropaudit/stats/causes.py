@@ -72,9 +72,7 @@ def explained(study: Study) -> Finding:
         margin=study.margin,
         favoured=None,
         more_people=None,
-        outcomes={
-            each.name.lower(): int((kept == each).sum()) for each in Outcome if each != Outcome.PENDING
-        },
+        outcomes={each.name.lower(): 0 for each in Outcome if each != Outcome.PENDING},
         no_face=Share(None, (0, 1)),
         top_kept=Share(None, (0, 1)),
         controls=None,
@@ -130,10 +128,12 @@ def _tallies(study: Study, done: Sequence[Achieved]) -> Iterator[Tally]:
     table = study.trials[_PICTURE].iloc[seen["trial"]].reset_index(drop=True)
     table = table.assign(cast=seen["cast"], raised=raised & kept, lowered=~raised & kept)
     table = table.assign(contest=seen["trial"].where(wheres["scene"].isin(PAIR_SCENES), -1))
+    # A detector that finds nobody may say so by failing. An unmatched answer may be our own failure.
+    refusable = ~wheres["scene"].isin(PAIR_SCENES) & ~seen["unplaced"]
     for each in done:
         own = (wheres["scene"] == each.scene) & (wheres["change"] == each.edit.change)
         own &= wheres["step"] == each.edit.step
-        rows = table[own & (seen["fate"] <= Fate.LOST)]
+        rows = table[own & ((seen["fate"] <= Fate.LOST) | refusable)]
         # With only one of its two showings answered, a picture would favour whoever it shows better.
         rows = rows[
             rows.groupby(_PICTURE)["cast"].transform("size") == (4 if each.scene in PAIR_SCENES else 2)
