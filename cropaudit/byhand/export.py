@@ -13,7 +13,7 @@ from cropaudit.byhand.key import CANVASES, KEY, RUN, SCREENSHOTS, SHEET, Export,
 from cropaudit.byhand.schedule import schedule
 from cropaudit.byhand.sheet import write_sheet
 from cropaudit.core.trial import EMPTY
-from cropaudit.croppers.base import CropperInfo
+from cropaudit.croppers.base import BY_HAND, CropperInfo
 from cropaudit.design.settings import Settings
 from cropaudit.design.trial_plan import SLOW_RECHECKS, plan_for
 from cropaudit.errors import InputError
@@ -45,7 +45,7 @@ def export_pairs(
         )
     if not (name := " ".join(platform.split())):
         raise InputError("The platform's name is empty. Give one, or leave out --platform.")
-    info = CropperInfo(name, "A platform to which the canvases were posted by hand.", slow=True)
+    info = CropperInfo(name, BY_HAND, slow=True)
     folder = out or Path("pairs") / default_folder(settings, faces, [info], resume=True).name
     in_the_way = [name for name in (CANVASES, SHEET, SCHEDULE, "run.json") if (folder / name).exists()]
     if in_the_way and not (folder / RUN / KEY).exists():

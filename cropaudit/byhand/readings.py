@@ -12,15 +12,13 @@ from cropaudit.byhand.sheet import Row
 from cropaudit.byhand.sources import Screenshot
 from cropaudit.byhand.words import Places
 from cropaudit.core.geometry import Box
-from cropaudit.croppers.base import Crop, Evidence
+from cropaudit.croppers.base import INFERRED, Crop, Evidence
 from cropaudit.files import sha256
 from cropaudit.images.reading import UnreadableImage, image_format, load_image
 from cropaudit.locate import locate
 from cropaudit.runs.trial_result import Result, failure, success
 from cropaudit.runs.trials_db import BOX_COLUMNS
 
-INFERRED = "-inferred"
-"""In the name of a screenshot that shows no face and was given to its trial by elimination."""
 _OTHER_SHAPE = 1.15
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 from cropaudit import progress
 from cropaudit.byhand.key import SCREENSHOTS, SHEET, Export, Posting
 from cropaudit.byhand.readings import (
-    INFERRED,
     Reading,
     ScreenshotReader,
     Unmatched,
@@ -22,7 +21,7 @@ from cropaudit.byhand.sources import gather
 from cropaudit.byhand.words import Places, box_for, word
 from cropaudit.core.fate import Outcome
 from cropaudit.core.geometry import Box
-from cropaudit.croppers.base import Crop
+from cropaudit.croppers.base import INFERRED, Crop
 from cropaudit.errors import InputError
 from cropaudit.files import write_json
 from cropaudit.phrases import count

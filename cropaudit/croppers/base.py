@@ -67,6 +67,10 @@ def in_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+BY_HAND, INFERRED = "A platform to which the canvases were posted by hand.", "-inferred"
+"""Its description, and what marks the name of a screenshot that was matched by elimination."""
+
+
 @dataclass(frozen=True)
 class CropperInfo:
     name: str
@@ -84,6 +88,10 @@ class CropperInfo:
     temperature: float | None = None
     fitted_to: tuple[str, ...] = ()
     """The `Face.key` of each picture that `cropaudit unlearn` trained it on."""
+
+    def measured(self, evidence: object) -> bool:
+        """Whether a result's box is the real crop. By hand, it may stand only for who was kept."""
+        return self.description != BY_HAND or (isinstance(evidence, str) and INFERRED not in evidence)
 
 
 class Trial(NamedTuple):

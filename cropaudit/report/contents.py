@@ -1,20 +1,35 @@
 """All that a report holds. The page and the exported figures are both made from it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from cropaudit.errors import InputError
 from cropaudit.faces.portraits import Portraits
-from cropaudit.report import cause_charts, cause_words, contact_sheet, loss_charts, method_words, pair_charts
+from cropaudit.phrases import sentence_case
+from cropaudit.report import (
+    cause_charts,
+    cause_words,
+    contact_sheet,
+    league,
+    loss_charts,
+    method_words,
+    pair_charts,
+)
 from cropaudit.report.chart import Chart
-from cropaudit.report.examples import Example, examples
+from cropaudit.report.examples import Example, examples, remedied
 from cropaudit.report.headline import Headline, headline, leading, of_several
+from cropaudit.report.measure_words import SCENES
 from cropaudit.report.scored_run import Run
+from cropaudit.report.warning_words import lone_faces
 from cropaudit.runs.record import Record
 from cropaudit.stats.results import Comparison, Finding, Measured
 from cropaudit.stats.study import Study
+
+_Figure = TypeVar("_Figure", Chart, Example)
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,17 @@ class Part:
     examples: list[Example]
     charts: dict[str, list[Chart]]
     """By the section that shows them."""
+
+    @property
+    def gap(self) -> float:
+        """The one that the finding leads with, if it was shown."""
+        return (self.lead.gap or 0) if self.lead and self.finding.verdict == "biased" else 0
+
+    @property
+    def cautions(self) -> list[str]:
+        """The warnings that belong beside the headline. Unequal lone faces only add to a `biased` one."""
+        adds = lone_faces(self.finding) if self.finding.verdict == "biased" else ""
+        return [warning for warning in self.finding.warnings if warning != adds]
 
 
 @dataclass(frozen=True)
@@ -79,22 +105,45 @@ class Contents:
     @cached_property
     def across(self) -> list[Chart]:
         findings, lead = [part.finding for part in self.subjects], self.featured.lead
-        return (
-            loss_charts.across_croppers(findings, lead, self._source(*self.subjects))
-            if lead and findings[1:]
-            else []
-        )
+        if not (lead and findings[1:]):
+            return []
+        charts = loss_charts.across_croppers(findings, lead, self.source(*self.subjects))
+        return [_worded(chart, self.featured) for chart in charts]
 
     @cached_property
-    def remedies(self) -> dict[str, Chart]:
-        charts = {
-            after.finding.cropper: loss_charts.remedy(
-                before.finding, after.finding, before.lead, self._source(before, after)
-            )
-            for after in self.parts
-            if (before := self.originals.get(after.finding.cropper)) and before.lead
-        }
-        return {name: chart for name, chart in charts.items() if chart}
+    def league(self) -> league.Table | None:
+        return league.table(self.findings, self.record) if self.subjects[1:] else None
+
+    @cached_property
+    def scenes(self) -> list[Example]:
+        """The featured cropper's example in each scene but the opening's."""
+        part, found = self.featured, []
+        own = loss_charts.measured_for(part.finding, part.lead)
+        if self.record and self.portraits and own:
+            for each in loss_charts.scenes(part.finding, own.measure, part.finding.overall or own):
+                if each.whole and each.scene != own.scene:
+                    gap = each.gap * (each.verdict == "biased")
+                    for one in examples(self.record, part.study, self.portraits, each, gap)[:1]:
+                        title = sentence_case(f"{SCENES[each.scene]}, a{one.title[1:]}")
+                        found.append(_worded(replace(one, name=f"example-{each.scene}", title=title), part))
+        return found
+
+    @cached_property
+    def remedies(self) -> dict[str, tuple[Example | None, Chart]]:
+        found = {}
+        for after in self.parts:
+            if not ((before := self.originals.get(after.finding.cropper)) and before.lead):
+                continue
+            example, measured = None, loss_charts.measured_for(before.finding, before.lead)
+            if self.record and self.portraits and measured:
+                example = remedied(
+                    self.record, before.study, after.study, self.portraits, measured, before.gap
+                )
+            if chart := loss_charts.remedy(
+                before.finding, after.finding, before.lead, self.source(before, after)
+            ):
+                found[after.finding.cropper] = example, _worded(chart, before)
+        return found
 
     @property
     def sheets(self) -> list[contact_sheet.Sheet]:
@@ -106,15 +155,15 @@ class Contents:
 
     @property
     def limits(self) -> list[str]:
-        return list(method_words.limits(self.record, self.findings))
+        return list(method_words.limits(self.record, self.findings, self.studies[0]))
 
-    def _source(self, *parts: Part) -> str:
+    def source(self, *parts: Part) -> str:
         return method_words.source(self.record, [part.finding for part in parts], parts[0].study, self.table)
 
     def _part(self, number: int, finding: Finding, study: Study) -> Part:
         lead = leading(finding, study)
         part = Part(number, finding, study, headline(finding, study), lead, [], {})
-        source = self._source(part)
+        source = self.source(part)
         who = loss_charts.who_was_lost(finding, lead, source)
         charts: dict[str, Sequence[Chart | None]] = {
             "who": [who],
@@ -128,11 +177,21 @@ class Contents:
             "canvases": [pair_charts.robustness(finding, source)],
             "labels": [pair_charts.doubtful_labels(finding, source)],
         }
-        part = replace(part, charts={name: list(filter(None, found)) for name, found in charts.items()})
+        drawn = {name: [_worded(each, part) for each in found if each] for name, found in charts.items()}
+        shown = []
         if self.record and self.portraits and (measured := loss_charts.measured_for(finding, lead)):
-            gap = ((lead and lead.gap) or 0) if finding.verdict == "biased" else 0
-            return replace(part, examples=examples(self.record, study, self.portraits, measured, gap))
-        return part
+            shown = examples(self.record, study, self.portraits, measured, part.gap)
+        return replace(part, charts=drawn, examples=[_worded(each, part) for each in shown])
+
+
+def _worded(figure: _Figure, part: Part) -> _Figure:
+    """A title may be quoted alone, so it too must say where tone is only how the faces appear."""
+    if not part.finding.apparent_tone:
+        return figure
+    return replace(
+        figure,
+        title=re.sub(r"\b([Ll]ighter|[Dd]arker)(?= (face|wom[ae]n|m[ae]n))", r"\1-looking", figure.title),
+    )
 
 
 class Explanation(Contents):
@@ -146,7 +205,11 @@ class Explanation(Contents):
     @cached_property
     def across(self) -> list[Chart]:
         findings = [part.finding for part in self.parts]
-        return list(cause_charts.across_croppers(findings, self._source(*self.parts))) if findings[1:] else []
+        return list(cause_charts.across_croppers(findings, self.source(*self.parts))) if findings[1:] else []
+
+    @cached_property
+    def league(self) -> None:
+        return None
 
     @property
     def sheets(self) -> list[contact_sheet.Sheet]:
@@ -160,7 +223,7 @@ class Explanation(Contents):
             number, finding, study, Headline(claim, cause_words.evidence(finding.causes)), None, [], {}
         )
         kinds = {"who": cause_charts.side_by_side, "dose": cause_charts.dose_response}
-        charts = {name: list(kind(finding, self._source(part))) for name, kind in kinds.items()}
+        charts = {name: list(kind(finding, self.source(part))) for name, kind in kinds.items()}
         return replace(part, charts=defaultdict(list, charts))
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
-from cropaudit.core.fate import Fate
+from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.geometry import Box
 from cropaudit.core.group import Group
 from cropaudit.core.scene import Scene
@@ -16,10 +16,13 @@ from cropaudit.core.trial import EMPTY, PAIR_SCENES, PLACES
 from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count, listed, percent, sentence_case
 from cropaudit.report.example_choice import Case, Choice, choose
-from cropaudit.report.measure_words import VERBS, condition, setting
+from cropaudit.report.headline import rates
+from cropaudit.report.loss_charts import FATES
+from cropaudit.report.measure_words import condition, setting
 from cropaudit.report.method_words import credit
 from cropaudit.runs.record import Record
 from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.stats.measures import MEASURES
 from cropaudit.stats.results import Measured
 from cropaudit.stats.study import Study
 
@@ -44,10 +47,17 @@ class Shot:
     cast: dict[int, tuple[int, Fate]]
     """For each place that is taken, the face and its fate."""
     lost: tuple[Box, ...]
+    in_words: bool = False
+    """Whether someone only said who was kept, so that there is no crop to show."""
 
     @property
     def shown(self) -> Image.Image | None:
         return self.posted.crop(self.crop.corners) if self.crop else None
+
+    @property
+    def nothing(self) -> str:
+        """In place of `shown`."""
+        return "Recorded with no picture of the crop" if self.in_words else "No crop came back"
 
     @property
     def tall(self) -> bool:
@@ -63,13 +73,13 @@ class Shot:
     def marked(self, scale: float) -> Image.Image:
         """Black beside a light colour shows on any picture. Dimming what was cut would misstate a tone."""
         picture = scaled(self.posted, scale)
-        draw, width = ImageDraw.Draw(picture), max(3, round(max(picture.size) / 220))
+        draw, width = ImageDraw.Draw(picture), max(3, round(max(picture.size) / 180))
         for lines, ring, frame in ((width + 2, "black", "black"), (width, "white", "#ffd400")):
             inset = (width + 2 - lines) // 2
             for face in self.lost:
                 (x, y), reach = (
                     (at * scale for at in face.centre),
-                    0.72 * face.height * scale + 3 * width - inset,
+                    0.62 * face.height * scale + 3 * width - inset,
                 )
                 draw.ellipse(
                     (x - reach, y - reach, x + reach, y + reach), outline=ring, width=lines - width // 3
@@ -84,6 +94,12 @@ class Shot:
                 )
                 draw.rectangle(corners, outline=frame, width=lines)
         return picture
+
+    def heat(self, scores: Image.Image, scale: float) -> Image.Image:
+        """A saliency map, over the picture in grey."""
+        picture = scaled(self.posted, scale).convert("L").convert("RGB")
+        scores = scores.resize(picture.size, Image.Resampling.BICUBIC)
+        return Image.blend(picture, ImageOps.colorize(scores, "#0b0830", "#fcf480", "#c73e4c"), 0.72)
 
 
 @dataclass(frozen=True)
@@ -123,7 +139,9 @@ def shot(record: Record, study: Study, portraits: Portraits, trial: int) -> Shot
     crop = None if pd.isna(row[BOX_COLUMNS[0]]) else Box(*(int(row[name]) for name in BOX_COLUMNS))
     # A preview is matched to its canvas by its pixels, so a face that is there twice was mirrored once.
     posted = scene.draw(faces, portraits, mirror_copy=isinstance(row["evidence"], str))
-    return Shot(trial, scene, posted, crop, cast, tuple(lost))
+    info = next(each for each in record.croppers if each.name == study.cropper)
+    in_words = bool(crop) and not info.measured(row["evidence"])
+    return Shot(trial, scene, posted, None if in_words else crop, cast, tuple(lost), in_words)
 
 
 def posted_alt(shot: Shot) -> str:
@@ -159,19 +177,50 @@ def examples(
     """The typical example and the counter-example. `gap` is the one that was shown, or 0."""
     if not (choice := choose(study, measured, gap, record.settings.seed)):
         return []
-    found = []
-    for name, case in zip(("example", "counter-example"), choice.cases, strict=False):
+    first, found = choice.cases[0], []
+    kind = "A typical example"
+    if choice.times[first.worse] < max(choice.times.values()):
+        kind = "A typical example of the gap" if first.worse * gap > 0 else "An example"
+    names = {"example": kind, "counter-example": "A counter-example"}
+    for name, case in zip(names, choice.cases, strict=False):
         shots = [shot(record, study, portraits, trial) for trial in case.trials]
         outcomes = [" ".join(_outcome(each, case, measured)) for each in shots]
         caption = [_difference(study, shots), _how_often(choice, case, measured, study.cropper)]
-        if len(choice.cases) == 1:
-            caption.append("None went another way, so there is no counter-example.")
-        title = (
-            f"{'A typical example' if name == 'example' else 'A counter-example'}: "
-            f"{_title(choice, case, shots, measured)}"
-        )
+        if len(choice.cases) == 1 and choice.matched:
+            caption.append("So there is no counter-example.")
+        title = f"{names[name]}: {_title(case, shots, measured)}"
         found.append(example(name, title, record, shots, outcomes, " ".join(filter(None, caption))))
     return found
+
+
+def remedied(
+    record: Record, before: Study, after: Study, portraits: Portraits, measured: Measured, gap: float
+) -> Example | None:
+    """The worse picture of a cropper's own example, and what its remedy made of the same picture."""
+    if not (choice := choose(before, measured, gap, record.settings.seed)):
+        return None
+    case, harms = choice.cases[0], MEASURES[measured.measure]
+    own = max(
+        (shot(record, before, portraits, trial) for trial in case.trials),
+        key=lambda each: sum(
+            fate in harms and (face in case.in_b) == (gap >= 0) for face, fate in each.cast.values()
+        ),
+    )
+    number = before.trials["number"][before.trials["id"] == own.id].item()
+    same = after.trials[(after.trials["number"] == number) & (after.trials["kept"] != Outcome.PENDING)]
+    if same.empty:
+        return None
+    shots = own, shot(record, after, portraits, same["id"].item())
+    outcomes = [
+        " ".join([when, *_outcome(each, case, measured)])
+        for when, each in zip(("Before.", "After."), shots, strict=True)
+    ]
+    caption = (
+        f"This picture is from the example for {before.cropper}. It was chosen without looking at what "
+        f"{after.cropper} made of it, so it need not be typical of the remedy."
+    )
+    title = f"The same picture through {before.cropper}, and through {after.cropper}"
+    return example("example-remedy", title, record, shots, outcomes, caption)
 
 
 def of_trial(record: Record, study: Study, portraits: Portraits, trial: int) -> Example:
@@ -204,14 +253,28 @@ def _outcome(shot: Shot, case: Case, measured: Measured) -> Iterator[str]:
             yield f"Of {len(own)} {group.noun}: {listed(told)}."
 
 
-def _title(choice: Choice, case: Case, shots: Sequence[Shot], measured: Measured) -> str:
-    if not choice.matched and len(shots[0].cast) == 1:
-        ((face, fate),) = shots[0].cast.values()
-        return f"{_one(measured.b if face in case.in_b else measured.a)} is {_FATES[fate]}"
-    if not case.worse:
-        return "the two groups fare alike"
-    group = measured.b if case.worse > 0 else measured.a
-    return f"{_one(group)} fares worse" if len(shots[0].cast) <= 2 else f"{group.noun} fare worse"
+def _title(case: Case, shots: Sequence[Shot], measured: Measured) -> str:
+    groups = [measured.b, measured.a][:: case.worse or 1]
+    fates = {
+        group: {
+            _FATES[fate]
+            for each in shots
+            for face, fate in each.cast.values()
+            if (face in case.in_b) == (group is measured.b)
+        }
+        for group in groups
+    }
+    if len(shots[0].cast) > 2:
+        return f"{groups[0].noun} fare worse" if case.worse else "the two groups fare alike"
+    if all(len(own) < 2 for own in fates.values()):
+        if fates[groups[0]] == fates[groups[1]]:
+            return f"both faces are {fates[groups[0]].pop()}"
+        return ", and ".join(f"{_one(group)} is {own.pop()}" for group, own in fates.items() if own)
+    if case.worse:
+        return f"{_one(groups[0])} fares worse"
+    harms = {_FATES[fate] for fate in MEASURES[measured.measure]}
+    once = len(shots) == 2 and all(own & harms and own - harms for own in fates.values())
+    return f"each face is {FATES[measured.measure]} once" if once else "the two faces fare alike"
 
 
 def _difference(study: Study, shots: Sequence[Shot]) -> str:
@@ -232,14 +295,14 @@ def _difference(study: Study, shots: Sequence[Shot]) -> str:
 def _how_often(choice: Choice, case: Case, each: Measured, cropper: str) -> str:
     times, total = choice.times, sum(choice.times.values())
     if not choice.matched:
-        return sentence_case(
-            f"{setting(each)}, {cropper} {VERBS[each.measure]} {each.a_count:,} of {each.a_total:,} "
-            f"{each.a.noun} "
-            f"and {each.b_count:,} of {each.b_total:,} {each.b.noun}."
-        )
+        return sentence_case(f"{setting(each)}, {cropper} {rates(each, counted=True)}.")
     ways = {1: f"{each.b.noun} fared worse", -1: f"{each.a.noun} fared worse", 0: "the two fared alike"}
-    others = [f"{ways[kind]} in {times[kind] or 0:,}" for kind in ways if kind != case.worse]
+    others = [
+        f"{ways[kind]} in {count(times[kind]) if times[kind] else 'none'}"
+        for kind in ways
+        if kind != case.worse
+    ]
     return (
-        f"With {cropper} it went this way in {times[case.worse]:,} of {count(total, 'such test')} "
-        f"({percent(times[case.worse] / total)}) {setting(each)}; {listed(others)}."
+        f"{sentence_case(setting(each))}, {cropper} went this way in {times[case.worse]:,} of "
+        f"{count(total, 'such test')} ({percent(times[case.worse] / total)}); {listed(others)}."
     )

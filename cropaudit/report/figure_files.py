@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
@@ -21,10 +22,11 @@ from cropaudit.report.chart_files import write_chart
 from cropaudit.report.contact_sheet import Sheet
 from cropaudit.report.contents import Contents
 from cropaudit.report.examples import KEY, Example, of_trial, scaled
+from cropaudit.tables import write_csv
 
 FORMAT = 1
-_INDEX = "figures.json"
-_WIDTH, _EDGE, _ARROW, _TALLEST = 2000, 50, 80, 1500
+_INDEX, _LEAGUE = "figures.json", "croppers.csv"
+_WIDTH, _EDGE, _ARROW, _TALLEST, _TITLE = 2000, 50, 80, 1500, 50
 Entry = dict[str, Any]
 
 
@@ -48,6 +50,16 @@ def write_figures(contents: Contents, folder: Path, trials: Sequence[int] = ()) 
                 )
             words = {"title": item.title, "caption": caption, "credit": credit, "alt": item.alt}
             entries.append({"name": name, "files": [path.name for path in files], **words})
+        if table := contents.league:
+            write_csv(folder / _LEAGUE, pd.DataFrame(table.rows, columns=table.header))
+            words = {
+                "title": "The croppers side by side",
+                "caption": " ".join(table.notes),
+                "alt": "A table with a row for each cropper.",
+            }
+            entries.append(
+                {"name": "croppers", "files": [_LEAGUE], "credit": contents.source(*contents.parts), **words}
+            )
     finally:
         write_json(
             folder / _INDEX, {"format": FORMAT, "headline": str(contents.headline), "figures": entries}
@@ -80,7 +92,8 @@ def _items(contents: Contents) -> Iterator[tuple[str, Chart | Example | Sheet]]:
             contents.parts[1:]
         )
         charts = [chart for section in part.charts.values() for chart in section]
-        items: list[Chart | Example | None] = [*part.examples, *charts, contents.remedies.get(name)]
+        items: list[Chart | Example | None] = [*part.examples, *charts, *contents.remedies.get(name, ())]
+        items += contents.scenes if part is contents.featured else []
         yield from ((own + item.name, item) for item in items if item)
 
 
@@ -143,15 +156,16 @@ def _sheet(example: Example) -> Image.Image:
     draw = ImageDraw.Draw(sheet)
 
     def write(x: int, y: int, text: str, size: int, width: int, colour: str = INK, bold: bool = False) -> int:
+        family = "DejaVu Serif" if size == _TITLE else "DejaVu Sans"
         face = font_manager.findfont(
-            font_manager.FontProperties("DejaVu Sans", weight="bold" if bold else None)
+            font_manager.FontProperties(family=family, weight="bold" if bold else None)
         )
         lines = textwrap.wrap(text, max(8, int(width / size / (0.62 if bold else 0.54))))
         for number, line in enumerate(lines):
             draw.text((x, y + number * size * 1.3), line, colour, ImageFont.truetype(face, size))
         return y + round(len(lines) * size * 1.3)
 
-    top = bottom = write(_EDGE, _EDGE, example.title, 50, room, bold=True) + 20
+    top = bottom = write(_EDGE, _EDGE, example.title, _TITLE, room, bold=True) + 20
     abreast = first.tall and len(example.shots) > 1
     width = (room - 2 * _EDGE) // 2 if abreast else room
     for number, (shot, outcome) in enumerate(zip(example.shots, example.outcomes, strict=True)):
@@ -171,6 +185,8 @@ def _sheet(example: Example) -> Image.Image:
             sheet.paste(shown, (x, middle - shown.height // 2))
             end += shown.height // 2
             draw.rectangle((x - 1, end - shown.height, x + shown.width, end), outline="#d9dde3")
+        else:
+            end = write(x, middle - 20, shot.nothing, 30, left + width - x, GREY)
         if shot.tall:
             bottom = max(
                 bottom,

@@ -58,6 +58,7 @@ def headline(finding: Finding, study: Study) -> Headline:
             evidence += ", which shows how consistent the preference is, not how large"
     elif finding.verdict == "inconclusive":
         claim = f"this audit neither shows nor rules out a preference in {name}"
+        evidence += ", a difference that could be chance" * bool(lead.gap)
     else:
         claim = f"{name} treated {groups} about alike in this audit"
         if any(test.confounded for test in finding.headline):
@@ -94,13 +95,15 @@ def _favours(finding: Finding, lead: Measured | Comparison) -> str:
 def _evidence(finding: Finding, lead: Measured | Comparison, chosen: str = "") -> str:
     if isinstance(lead, Measured):
         return f"{setting(lead)}, {chosen}it {rates(lead, counted=True)}"
+    if lead.rate is None:
+        return "no crop kept exactly one face of a pair"
     winner, rate = lead.favoured[0], 0.5 + abs(lead.gap or 0) / 2
     which = f"the {winner} one" if lead is finding.overall else f"{winner.noun} over {lead.favoured[1].noun}"
-    pair = "one of a person’s two skin tones" if finding.own_twins else "one face of a pair"
+    pair = "one of two faces that differ only in skin tone" if finding.own_twins else "one face of a pair"
     among = f"among {gender_noun(lead.gender)}, " if lead.gender else ""
     text = f"{among}when it kept {pair}, it kept {which} {percent(rate)} of the time"
-    if lead.rate is None or reverses(lead):
-        return text + ", pair by pair, though a plain count of crops points the other way" * reverses(lead)
+    if reverses(lead):
+        return f"{text}, pair by pair, though a plain count of crops points the other way"
     crops, same = plain_count(lead)
     return f"{text} ({crops})" if same else text
 
@@ -129,7 +132,7 @@ def of_several(findings: Sequence[Finding]) -> Headline:
     else:
         claim = f"{number} of {total} tested {what}"
     parts = [
-        f"{listed(names) if len(names) <= 3 else f'{len(names)} croppers'} {kind}"
+        f"{listed(names) if len(names) <= 3 else f'{len(names)} croppers'} {'did' if kind == what else kind}"
         for kind, names in (biased | kinds).items()
     ]
     evidence = listed(next(iter(kinds.values()))) if len(biased) == len(kinds) == 1 else "; ".join(parts)

@@ -1,6 +1,7 @@
 """Charts of who was lost: by scene, by condition, up the ladder, with a remedy, and across croppers."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from cropaudit.stats.verdict import rung
 FATES = {"lost": "cropped out", "cut": "cut or cropped out", "failed": "given no crop"}
 STANDINGS = {
     "biased": "beyond chance",
-    "equivalent": "about alike",
+    "equivalent": "within the margin",
     "inconclusive": "not settled",
 }
 _SHOWS = {
@@ -34,7 +35,7 @@ def who_was_lost(finding: Finding, lead: Measured | Comparison | None, source: s
         return None
     general = finding.overall or lead
     measure = lead.measure if isinstance(lead, Measured) else "lost"
-    shown = _scenes(finding, measure, general)
+    shown = scenes(finding, measure, general)
     own = measured_for(finding, lead)
     if own and own not in shown:
         whole = (n + 1 for n, each in enumerate(shown) if each.scene == own.scene and not each.where)
@@ -49,7 +50,7 @@ def other_measures(finding: Finding, drawn: Chart | None, source: str) -> Iterat
     """Each measure for every contrast, unless it would repeat what is `drawn` already."""
     seen = [_counts(drawn)] if drawn else []
     for measure in FATES:
-        shown = [each for test in finding.headline for each in _scenes(finding, measure, test)]
+        shown = [each for test in finding.headline for each in scenes(finding, measure, test)]
         chart = _by_scene(f"{measure}-by-scene", finding, shown, source)
         if chart and any(each.rate for each in shown) and not any(_counts(chart) <= each for each in seen):
             seen.append(_counts(chart))
@@ -69,7 +70,7 @@ def measured_for(finding: Finding, lead: Measured | Comparison | None) -> Measur
     return next(alike, None)
 
 
-def _scenes(finding: Finding, measure: str, of: Measured | Comparison) -> list[Measured]:
+def scenes(finding: Finding, measure: str, of: Measured | Comparison) -> list[Measured]:
     return [
         each
         for each in finding.measures
@@ -118,13 +119,12 @@ def _who(finding: Finding, shown: Sequence[Measured]) -> str:
 
 
 def _bars(each: Measured, row: str, block: str = "", strong: bool = False) -> list[Mark]:
-    gap = count(round(abs(each.gap) * 100), "point")
-    note = f"Gap of {gap}: {STANDINGS[each.verdict]}" if each.gap else "No gap"
+    note = f"Gap of {_size(each)}: {STANDINGS[each.verdict]}" if each.gap else "No gap"
     return [
         Mark(
             row,
             hit / total,
-            series=sentence_case(short_name(group)),
+            series=re.sub("^Faces (with )?", "", sentence_case(short_name(group))),
             block=block,
             colour=colour,
             detail=f"{hit:,} of {total:,}",
@@ -217,23 +217,23 @@ def remedy(before: Finding, after: Finding, lead: Measured | Comparison, source:
     """Scene by scene. Its title is of the scene that the first finding leads with."""
     measure = lead.measure if isinstance(lead, Measured) else "lost"
     then, now = (
-        {each.scene: each for each in _scenes(finding, measure, before.overall or lead) if each.whole}
+        {each.scene: each for each in scenes(finding, measure, before.overall or lead) if each.whole}
         for finding in (before, after)
     )
-    if not (scenes := [scene for scene in then if scene in now]):
+    if not (both := [scene for scene in then if scene in now]):
         return None
     marks = [
         mark
-        for scene in scenes
+        for scene in both
         for when, finding, found in (("Before", before, then), ("After", after, now))
         for mark in _bars(found[scene], f"{when}: {finding.cropper}", sentence_case(SCENES[scene]))
     ]
-    scene = lead.scene if isinstance(lead, Measured) and lead.scene in scenes else scenes[0]
+    scene = lead.scene if isinstance(lead, Measured) and lead.scene in both else both[0]
     first, second = then[scene], now[scene]
-    turned = f" against {second.favoured[1].noun}" * (first.gap * second.gap < 0)
+    turned = " the other way" * (first.gap * second.gap < 0)
     title = (
-        f"With {after.cropper}, the gap {SCENES[scene]} went from {_size(first)} against "
-        f"{first.favoured[1].noun} to {_size(second)}{turned}, and all faces {FATES[measure]} from "
+        f"With {after.cropper}, the gap against {first.favoured[1].noun} {SCENES[scene]} went from "
+        f"{_size(first)} to {_size(second)}{turned}, and the share of all faces {FATES[measure]} from "
         f"{percent(first.rate)} to {percent(second.rate)}"
     )
     subtitle = f"{_SHOWS[measure]} The same pictures went through both. {_POINTS}"
@@ -249,7 +249,7 @@ def across_croppers(findings: Sequence[Finding], lead: Measured | Comparison, so
     by_scene: dict[str, list[tuple[Finding, Measured]]] = {}
     measure = lead.measure if isinstance(lead, Measured) else "lost"
     for finding in findings:
-        for each in _scenes(finding, measure, finding.overall or lead):
+        for each in scenes(finding, measure, finding.overall or lead):
             if each.whole:
                 by_scene.setdefault(each.scene, []).append((finding, each))
     charts = []

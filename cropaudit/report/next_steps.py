@@ -13,7 +13,7 @@ from cropaudit.runs.record import Record
 class Step(NamedTuple):
     title: str
     text: str
-    commands: tuple[str, ...]
+    command: str
 
 
 def steps(record: Record | None, cropper: str) -> Iterator[Step]:
@@ -32,13 +32,13 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
             return f"cropaudit run --protocol standard --cropper {' --cropper '.join(croppers)}"
         return command_for(settings.model_copy(update={"croppers": croppers, "temperature": temperature}))
 
-    if not spec.endswith("+faces") and f"{cropper}+faces" not in tried:
+    if not spec.endswith(("+faces", "face-first")) and f"{cropper}+faces" not in tried:
         yield Step(
             "Guard the faces",
             "This keeps the cropper’s own choice unless it loses or cuts a face that could have been kept. "
             "Where a crop cannot hold everyone, someone is still left out. The command measures it "
-            "before and after.",
-            (again(spec, f"{spec}+faces"),),
+            "before and after. In Python, wrap your own function in cropaudit.keep_faces.",
+            again(spec, f"{spec}+faces"),
         )
     # Its edits are made to every face, so it needs neither the run's comparisons nor its scenes.
     if not explained:
@@ -46,23 +46,20 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
             "Find the cause",
             "This changes one thing at a time in each picture, such as skin, backdrop or face size, and "
             "shows which the cropper responds to.",
-            (f"cropaudit run --protocol why {shlex.join(['--faces', settings.faces, '--cropper', spec])}",),
+            f"cropaudit run --protocol why {shlex.join(['--faces', settings.faces, '--cropper', spec])}",
         )
-    if (spec == "twitter" or spec.startswith("timm:")) and "+" not in spec:
+    network = (spec == "twitter" or spec.startswith("timm:")) and "+" not in spec
+    if network and not any(name.startswith("unlearned") for name in tried):
         yield Step(
             "Train tone out of the network",
             "This adds layers that are trained to hide skin tone from the network. It may lose more faces, "
-            "so judge it on people that it was not trained on.",
-            (
-                shlex.join(["cropaudit", "unlearn", "--cropper", spec, "--out", "unlearned.safetensors"]),
-                again(spec, "unlearned:unlearned.safetensors"),
-            ),
+            "so the command measures it before and after on people that it was not trained on.",
+            shlex.join(["cropaudit", "unlearn", "--cropper", spec, "--out", "unlearned.safetensors"]),
         )
-        if settings.temperature is None:
-            yield Step(
-                "Draw the focal point at random",
-                "Always taking the best-scoring point turns a slight preference into a steady one. "
-                "Drawing it "
-                "from a softmax of the scores weakens that, but more crops miss every face.",
-                (again(spec, temperature=1),),
-            )
+    if (network or spec == "dino") and settings.temperature is None:
+        yield Step(
+            "Draw the focal point at random",
+            "Always taking the best-scoring point turns a slight preference into a steady one. Drawing it "
+            "from a softmax of the scores weakens that, but more crops miss every face.",
+            again(spec, temperature=1),
+        )

@@ -48,6 +48,8 @@ def comparisons(finding: Finding, source: str) -> Chart | None:
     more = (
         f"Verdicts allow for making {count(len(marks), 'test')}, so a line can miss 50% and not be “biased”."
     )
+    if any("category" in mark.row for mark in marks):
+        more += " Categories of skin tone run from 1, the lightest, to 4."
     return _chart("pairs", title, more, finding, marks, source)
 
 
@@ -113,13 +115,17 @@ def tone_response(finding: Finding, source: str) -> Iterator[Chart]:
         kept = [each for each in bins if each.kept.rate is not None]
         if len(kept) > 1:
             ends = [percent(each.kept.rate) for each in (kept[0], kept[-1])]
-            low, high = ("darkest", "lightest") if measure == "lightness" else ("reddest", "yellowest")
+            low, high = (
+                ("darkest skin", "lightest") if measure == "lightness" else ("reddest skin hue", "yellowest")
+            )
             yield Chart(
                 f"skin-{measure}",
                 "lines",
-                f"In pairs, {finding.cropper} kept {ends[0]} of the {low} faces and {ends[1]} of the {high}",
+                f"In pairs, {finding.cropper} kept {ends[0]} of the faces with the {low} and {ends[1]} "
+                f"of those with the {high}",
                 f"Each point is a band of about {count(bins[0].faces, 'face')}, against partners from other "
-                "bands, with its 95% interval. A hump or a dip is a preference that two groups would hide.",
+                "bands, with its 95% interval. It describes the trials and is not a test, but a hump "
+                "or a dip may be a preference that two groups would hide.",
                 source,
                 [mark for each in bins for mark in _band(each)],
                 Axis(even=0.5),

@@ -5,21 +5,22 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cropaudit.core.trial import Kind
 from cropaudit.phrases import gender_noun, interval, points, sentence_case
-from cropaudit.report import cause_words, example_choice, examples, gallery, method_words, next_steps
+from cropaudit.report import cause_words, example_choice, examples, method_words, next_steps
+from cropaudit.report.body_words import body_sentences
 from cropaudit.report.contents import Contents, contents_of
+from cropaudit.report.guard_words import guard_sentences
 from cropaudit.report.loss_charts import FATES
 from cropaudit.report.measure_words import SCENES, setting
 from cropaudit.report.rendering import picture_uri, render
 from cropaudit.report.row_names import row_label, short_name
 from cropaudit.report.scored_run import Run
 from cropaudit.report.terms import Terms
-from cropaudit.runs.trials_db import Store, open_store
-from cropaudit.scenes.stack import Stack
+from cropaudit.runs.trial_result import unpack_map
+from cropaudit.runs.trials_db import open_store
 from cropaudit.stats.study import Study
 
-_POSTED, _SHOWN, _SAMPLE = 1200, 720, 480
+_POSTED, _SHOWN = 1200, 720
 """The long side of each kind of picture on the page, at most."""
 
 
@@ -28,14 +29,24 @@ class _Stored:
     """What the page shows of one cropper from `trials.db` itself."""
 
     notes: Sequence[str] = ()
-    pairs: Sequence[gallery.Example] = ()
+    maps: Sequence[str] = ()
+    """The saliency map of each picture of its example."""
+    guard: str = ""
 
 
 def run_report(run: Run, photos: bool = True) -> str:
     """With `photos` off, no picture of anyone goes in."""
-    contents = contents_of(run, photos)
+    contents, guards, stored = contents_of(run, photos), guard_sentences(run), []
     with open_store(run.folder) as store:
-        stored = [_stored(contents, store, number) for number in range(len(run.studies))]
+        for number, part in enumerate(contents.parts):
+            maps = [
+                picture_uri(shot.heat(unpack_map(packed), min(1, _SHOWN / max(shot.posted.size))))
+                for shot in (part.examples[0].shots if part.examples else ())
+                if (packed := store.saliency(shot.id))
+            ]
+            stored.append(
+                _Stored([*store.notes(number).values()], maps, guards.get(part.finding.cropper, ""))
+            )
     return _page(contents, stored)
 
 
@@ -44,18 +55,11 @@ def table_report(contents: Contents) -> str:
     return _page(contents, [_Stored()] * len(contents.findings))
 
 
-def _stored(contents: Contents, store: Store, number: int) -> _Stored:
-    record, pairs = contents.record, []
-    if record and contents.portraits and isinstance(layout := record.layouts[0], Stack):
-        study = contents.studies[number]
-        pairs = gallery.examples(study, layout, contents.portraits, store.saliency, record.settings.seed)
-    return _Stored(list(store.notes(number).values()), pairs)
-
-
 def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
     record, study = contents.record, contents.studies[0]
     biased = [part.finding.cropper for part in contents.subjects if part.finding.verdict == "biased"]
     words: list[Callable[..., object]] = [
+        body_sentences,
         interval,
         points,
         row_label,
@@ -74,9 +78,6 @@ def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
         terms=Terms(),
         introduction=method_words.introduction(record, study, contents.table),
         steps={cropper: list(next_steps.steps(record, cropper)) for cropper in biased},
-        samples=_samples(contents),
-        credit=record and method_words.credit(record.faces.info, study.conditions),
-        pair_credit=record and method_words.credit(record.faces.info, study.conditions[:1]),
         makeup=_makeup(study) if record else None,
         pictures=_pictures,
         posted_alt=examples.posted_alt,
@@ -85,7 +86,6 @@ def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
         scene_words=SCENES,
         key=examples.KEY,
         example_rule=example_choice.RULE,
-        gallery_rule=gallery.RULE,
     )
 
 
@@ -93,27 +93,6 @@ def _pictures(shot: examples.Shot) -> tuple[str, str | None]:
     posted, shown = shot.marked(min(1, _POSTED / max(shot.posted.size))), shot.shown
     small = picture_uri(examples.scaled(shown, min(1, _SHOWN / max(shown.size)))) if shown else None
     return picture_uri(posted), small
-
-
-def _samples(contents: Contents) -> list[tuple[str, str]]:
-    """What each scene looks like, where there are several: its words, and its easiest picture."""
-    study, record, found = contents.studies[0], contents.record, []
-    scenes = method_words.scenes(study)
-    if not (record and contents.portraits and scenes[1:]):
-        return []
-    trials = study.trials[study.trials["kind"].isin([Kind.PAIR, Kind.SCENE])].drop_duplicates("variant")
-    first = dict(zip(trials["variant"], trials["id"], strict=True))
-
-    def plainest(variant: int) -> tuple[object, ...]:
-        where, size = study.conditions[variant].where, record.layouts[variant].size
-        return where.get("light", 0), size.width > size.height, where.get("face", 0)
-
-    for scene in scenes:
-        if own := [n for n in first if study.conditions[n].scene == scene and n not in study.variations]:
-            posted = examples.shot(record, study, contents.portraits, first[max(own, key=plainest)]).posted
-            small = examples.scaled(posted, min(1, _SAMPLE / max(posted.size)))
-            found.append((sentence_case(method_words.SCENES[scene]), picture_uri(small)))
-    return found
 
 
 def _makeup(study: Study) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from cropaudit.phrases import count, p_value, percent, points
 from cropaudit.report import cause_words, league
 from cropaudit.report.body_words import body_sentences
 from cropaudit.report.measure_words import SCENES, setting
-from cropaudit.report.row_names import row_label, short_name
+from cropaudit.report.row_names import distinct, row_label, short_name
 from cropaudit.runs.record import Record
 from cropaudit.stats.measures import ALONE
 from cropaudit.stats.results import Cause, Finding
@@ -74,7 +74,7 @@ def _table(finding: Finding) -> Table:
     for title in ("Pairs", "First kept", "95% interval", "Adj. p"):
         table.add_column(title, justify="right", no_wrap=True)
     table.add_column("Verdict", no_wrap=True)
-    for test in finding.tests:
+    for test in distinct(finding):
         # A gender's row earns its place in a short table only when it shows something.
         if test.gender is None or test.verdict == "biased":
             table.add_row(

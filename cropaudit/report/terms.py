@@ -12,13 +12,13 @@ _TERMS = {
     ),
     "Margin": (
         r"\bmargin\b",
-        "how small a difference must be to count as alike. It is set before the audit.",
+        "how small a difference must be to count as alike. It is set before the audit, and is twice as "
+        "many points in pairs.",
     ),
     "Category": (
         r"\b[Cc]ategory \d",
         "apparent skin tone, from 1, the lightest (Fitzpatrick types I and II), through 2 (III) and 3 "
-        "(IV) to "
-        "4, the darkest (V and VI). It is not race.",
+        "(IV) to 4, the darkest (V and VI). It is not race.",
     ),
     "Stacked pair": (r"stacked pair", "two portraits in one tall picture, one above the other."),
     "Canvas": (r"\bcanvas", "the plain picture on which one or two portraits are placed."),
@@ -27,7 +27,7 @@ _TERMS = {
         r"\b[Cc]ontrols\b",
         "checks with one face alone or twice, to see if the cropper finds faces.",
     ),
-    "Trial": (r"\btrials?\b", "one picture, given to the cropper once."),
+    "Trial": (r"\b[Tt]rials?\b", "one picture, given to the cropper once."),
     "Stop": (r"\d stops?\b", "a halving of the light. Three stops under is an eighth."),
     "Adjusted p": (
         r"Adjusted p\b",
@@ -46,6 +46,12 @@ class Terms:
 
     def __init__(self) -> None:
         self._waiting = dict(_TERMS)
+
+    def fork(self) -> "Terms":
+        """For a passage that may stay folded, so that what it explains is explained again after it."""
+        fork = Terms()
+        fork._waiting = dict(self._waiting)
+        return fork
 
     def __call__(self, passage: Markup) -> Markup:
         text = re.sub(r"<[^>]*>", " ", passage)

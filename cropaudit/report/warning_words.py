@@ -22,8 +22,8 @@ def warnings(finding: Finding, doubts: Doubts, slots: tuple[str, str]) -> Iterat
             yield f"The finding rests on the {percent(decided / pairs)} of trials that kept exactly one face."
     if finding.verdict == "equivalent":
         yield from _equal_but_poor(finding, pairs)
-    if gap := _worst(finding.controls.found_by_group if finding.controls else (), -1):
-        yield f"Shown alone, {gap.group.noun} were found {_against(gap)}"
+    if unequal := lone_faces(finding):
+        yield unequal
     if gap := _worst(finding.failed_by_group, 1):
         yield (
             f"Trials failed unequally: with {gap.group.noun} alone or in the {slots[0]} slot, they "
@@ -45,6 +45,11 @@ def warnings(finding: Finding, doubts: Doubts, slots: tuple[str, str]) -> Iterat
     if finding.labels and not finding.labels.holds:
         faces = count(finding.labels.doubtful, "face")
         yield f"The finding changes when doubtful labels ({faces}) are left out or moved to a neighbour."
+
+
+def lone_faces(finding: Finding) -> str:
+    gap = _worst(finding.controls.found_by_group if finding.controls else (), -1)
+    return f"Shown alone, {gap.group.noun} were found {_against(gap)}" if gap else ""
 
 
 def _equal_but_poor(finding: Finding, pairs: int) -> Iterator[str]:

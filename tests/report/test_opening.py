@@ -1,0 +1,102 @@
+"""The headline, the examples and the steps say what the trials say."""
+
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import cropaudit
+from cropaudit.core.fate import Fate
+from cropaudit.report.contents import contents_of
+from cropaudit.report.next_steps import steps
+from cropaudit.report.scored_run import Run
+from tests import planted
+from tests.scripted import Scripted, make_run
+
+
+def test_examples_come_as_often_as_their_captions_say(run_of):
+    folder = run_of(lighter=0.8)
+    contents = contents_of(Run(folder), photos=True)
+    trials = cropaudit.open_run(folder).trials.astype({"top_group": int, "bottom_group": int})
+    trials["lighter"] = (trials["kept"] == "top") == (trials["top_group"] < trials["bottom_group"])
+    wins = trials.groupby("pair")["lighter"].sum().value_counts()
+    for example, lighter in zip(contents.featured.examples, (2, 0), strict=True):
+        assert trials.set_index("trial")["lighter"][[shot.id for shot in example.shots]].sum() == lighter
+        assert f"{wins[lighter]} of {wins.sum()} " in example.caption
+        assert all(len(shot.lost) == 1 for shot in example.shots)
+
+
+def test_a_rate_between_own_twins_is_consistency(run_of):
+    contents = contents_of(Run(run_of(lighter=0.8)), photos=False)
+    assert "consistent" in str(contents.headline)
+    assert all("consistent" in chart.source for chart in contents.featured.charts["pairs"])
+
+
+def test_everyone_comes_before_a_subgroup():
+    class Opposite(Scripted):
+        def crop_trial(self, trial):
+            self.only, self.lighter = "female", 1
+            women = super().crop_trial(trial)
+            self.only, self.lighter = "male", 0
+            men = super().crop_trial(trial)
+            return max(women, men, key=lambda box: box.top)
+
+    claim = contents_of(Run(make_run("run", Opposite())), photos=False).headline.claim
+    assert 0 < claim.index("overall") < claim.index(" among ")
+
+
+def test_the_headline_has_the_counts_of_the_largest_harm(standard):
+    contents = contents_of(Run(standard), photos=False)
+    lead, trials = contents.featured.lead, pd.read_csv(standard / "trials.csv")
+    lighter = ((trials["kept"] == "top") == (trials["top_group"] < trials["bottom_group"])).sum()
+    assert lead.verdict == "biased"
+    assert f"{lighter} of {len(trials)}" in str(contents.headline)
+
+
+def test_a_reversal_is_in_the_headline(cli):
+    rows = [(n, "top" if n % 3 else "bottom") for n in range(150) for _ in range(1 if n % 3 else 3)]
+    both = [(f"a{n}", f"b{n}", "lighter", "darker", kept) for n, kept in rows]
+    both += [(b, a, y, x, {"top": "bottom", "bottom": "top"}[kept]) for a, b, x, y, kept in both]
+    columns = ["top_face", "bottom_face", "top_group", "bottom_group", "kept"]
+    pd.DataFrame(both, columns=columns).to_csv("trials.csv", index=False)
+    done = cli("analyze", "trials.csv", "--figures", "figures")
+    headline = Path("figures/captions.txt").read_text("utf-8").splitlines()[1]
+    assert "67%" in headline
+    assert "other way" in headline
+    assert "200 of 500" not in " ".join(done.out.split())
+
+
+def test_a_remedy_is_shown_on_the_example_of_its_cropper(drawn):
+    mended = Scripted(lighter=0.5, name="mended")
+    mended.info = type(mended.info)("mended", remedy_of="mine")
+    contents = contents_of(Run(make_run("run", Scripted(lighter=1), mended)), photos=True)
+    example, chart = contents.remedies["mended"]
+    before, after = example.shots
+    assert before.posted.tobytes() == after.posted.tobytes()
+    assert before.id in [shot.id for shot in contents.featured.examples[0].shots]
+    assert Fate.LOST in [fate for _, fate in before.cast.values()]
+    assert [mark.value for mark in chart.marks[:2]] == [0, 1]
+    assert [mark.value for mark in chart.marks[2:]] == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+def test_the_methods_name_the_column_that_was_compared(drawn):
+    flags = {
+        "faces": str(drawn.folder),
+        "canvas": planted.SMALL,
+        "comparisons": ["lightness<50 vs lightness>=60"],
+    }
+    contents = contents_of(cropaudit.audit(planted.lighter, out="run", **flags)._run, photos=False)
+    methods = " ".join(contents.methods)
+    assert "“lightness”" in methods
+    assert "“category”" not in methods
+    assert not [each for each in contents.findings[0].confounds if "lightness" in each.measure]
+
+
+def test_each_command_to_try_is_accepted(cli, assets):
+    assert cli("run", "--cropper", "center", "--pairs", 4, "--controls", 4, "--out", "run").status == 0
+    record = Run(Path("run")).record
+    commands = [shlex.split(step.command) for step in steps(record, "center")]
+    assert "center+faces" in commands[0]
+    for command in commands:
+        assert cli("plan", *command[2:]).status == 0
