@@ -90,6 +90,5 @@ def _charts(track: Track) -> list[Chart]:
             for group, rate, colour in ((each.a, each.a_rate, TEAL), (each.b, each.b_rate, PURPLE))
         ]
         charts.append(timeline(f"Who was {fate}", "The share of each group’s faces.", marks=marks))
-    return [
-        chart for chart in (charts if latest.study.pairs_only else charts[1:] + charts[:1]) if chart.marks
-    ]
+    charts = charts if latest.study.pairs_only else charts[1:] + charts[:1]
+    return [chart for chart in charts if any(mark.value or mark.ci for mark in chart.marks)]
