@@ -264,9 +264,7 @@ class Options(Model):
     ] = "auto"
     scheduler: Annotated[str | None, Flag("ADDRESS", "Run the trials on this Dask cluster.")] = None
     shortcuts: Annotated[bool, Flag("", "Use exact fast paths where they apply [default: on].")] = True
-    photos: Annotated[bool | None, Flag("", "Show your own set's pictures in the report [default: on].")] = (
-        None
-    )
+    photos: Annotated[bool | None, Flag("", "Show pictures of people in the report [default: on].")] = None
     """`None` keeps the run's earlier choice."""
     allow_posting: Annotated[
         bool, Flag("", "Let the real people of `london` be sent to a platform, or exported for posting.")

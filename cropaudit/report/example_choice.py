@@ -12,7 +12,7 @@ from cropaudit.stats.results import Measured
 from cropaudit.stats.study import Study
 
 RULE = (
-    "Examples are chosen by rule, not by eye, from the pictures behind the opening sentence. If a gap was "
+    "Examples are chosen by rule, not by eye, from the pictures that their captions count. If a gap was "
     "shown, the example goes the way of the gap; if not, it is one where the groups fared alike. The "
     "counter-example goes against it. Each has the commonest counts of its kind and, among those, lies "
     "nearest the middle in how hard its picture is and in how often its people met that fate. The run’s seed "
