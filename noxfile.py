@@ -158,6 +158,13 @@ def benchmark_import(session: nox.Session) -> None:
 
 
 @nox.session
+def remedies(session: nox.Session) -> None:
+    """Measure unlearning, the guard and softmax, before and after."""
+    session.install("-e", ".[models]")
+    session.run("python", "-m", "tools.remedies", *session.posargs)
+
+
+@nox.session
 def tone_study(session: nox.Session) -> None:
     """Measure the skin-tone estimators on both built-in sets."""
     session.install("-e", ".")
