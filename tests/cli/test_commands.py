@@ -19,7 +19,7 @@ def test_the_demo_audits_two_real_croppers_offline(cli):
     assert len(summary["results"]) >= 2
     keys = "a b gender pairs identities a_kept b_kept split undecided rate ci p p_adjusted binomial_p verdict"
     for result in summary["results"]:
-        assert (result["failed"], result["trials"] > 100) == (0, True)
+        assert (result["failed"], result["trials"] > 100, result["untested"]) == (0, True, [])
         assert all(set(keys.split()) <= set(test) for test in [result["overall"], *result["comparisons"]])
     assert "computer renderings" in Path("demo/report.html").read_text()
 

@@ -47,7 +47,7 @@ def test_the_auditors_guide(follow, webhook):
     printed = follow("auditor.md")
     assert "Nothing is due" in printed[1]
     assert "No change of behaviour found in 2 runs" in printed[3]
-    assert "0 of 30 pairs ended differently" in printed[4]
+    assert "exactly the same box" in printed[4]
     assert [post["event"] for post in webhook.posts] == ["test"]
 
 
@@ -55,8 +55,9 @@ def test_the_journalists_guide(follow, assets):
     pytest.importorskip("torch")
     printed = follow("journalist.md")
     assert json.loads(Path("runs/story/summary.json").read_bytes())["results"][0]["trials"] == 180
-    assert "0 of 30 pairs ended differently" in printed[2]
-    assert "story.zip verifies" in printed[4]
+    assert "exactly the same box" in printed[2]
+    assert list(Path("figures").glob("*.svg"))
+    assert "story.zip verifies" in printed[6]
 
 
 def test_the_engineers_guide(follow):

@@ -3,8 +3,8 @@ import typer
 from cropaudit.cli import options as flag
 from cropaudit.cli.conclude import conclude
 
-# Sized for time: smartcrop takes about a sixth of a second a canvas.
-DEMO = {"faces": "twins", "croppers": ["smartcrop", "vips-attention"], "people": 30, "controls": 16}
+# A quarter of the protocol's trials, so that it takes under a minute on two cores.
+DEMO = {"faces": "twins", "croppers": ["smartcrop", "vips-attention"], "protocol": "standard", "budget": 1000}
 
 
 @flag.takes_settings("out")
