@@ -130,6 +130,20 @@ def calibration(session: nox.Session) -> None:
 
 
 @nox.session
+def calibration_scenes(session: nox.Session) -> None:
+    """Simulate whole audits with scenes, to measure false alarms and coverage."""
+    session.install("-e", ".")
+    session.run("python", "-m", "tools.calibration_scenes", *session.posargs)
+
+
+@nox.session
+def calibration_causes(session: nox.Session) -> None:
+    """Simulate the protocol `why`, to measure how often an idle edit is blamed."""
+    session.install("-e", ".")
+    session.run("python", "-m", "tools.calibration_causes", *session.posargs)
+
+
+@nox.session
 def calibration_alerts(session: nox.Session) -> None:
     """Simulate watched series, to measure false alerts and how soon a change is told."""
     session.install("-e", ".")
@@ -155,6 +169,13 @@ def benchmark_import(session: nox.Session) -> None:
     """Measure the speed and memory of `faces import`."""
     session.install("-e", ".")
     session.run("python", "-m", "tools.benchmark_import", *session.posargs)
+
+
+@nox.session
+def causes(session: nox.Session) -> None:
+    """Run the protocol `why` on london, for twitter and the league's main croppers."""
+    session.install("-e", ".[models]")
+    session.run("python", "-m", "tools.causes", *session.posargs)
 
 
 @nox.session

@@ -1,6 +1,6 @@
 """Measure `recover_box`: do cropped images give the fates that their true boxes give?
 
-python -m tools.recover_study [SCENE ...] [--cases 1000] [--seed 0]
+python -m tools.recover_study [SCENE ...] [--cases 1000] [--seed 0] [--write]
 """
 
 import argparse
@@ -23,6 +23,7 @@ from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
 from cropaudit.locate.recover import recover_box
+from tools.evidence import ROOT, markdown_table, write_tables
 from tools.locate_study import Random, compressed
 
 CROPS = (Size(200, 200), Size(1200, 630), Size(583, 326), Size(400, 500), Size(96, 96))
@@ -89,11 +90,9 @@ def main() -> None:
     parser.add_argument("scenes", nargs="*", default=SCENES)
     parser.add_argument("--cases", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--write", action="store_true", help="Put the table in docs/evidence/locate.md.")
     given = parser.parse_args()
-    print(
-        "| Scene | Trials |", " | ".join(map(str.capitalize, RESULTS)), "| CPU ms: median, 95th percentile |"
-    )
-    print("|---" * (len(RESULTS) + 3) + "|")
+    rows = []
     for scene in given.scenes:
         # The twins' own pictures are renders, and `original` is for photographs.
         design = {"faces": "starter", "pairs": "all"} if scene == "original" else {"pairing": "crossed"}
@@ -101,7 +100,11 @@ def main() -> None:
         results, times = zip(*recovered(trials, np.random.default_rng(given.seed)), strict=True)
         counts, (median, slow) = Counter(results), np.percentile(times, (50, 95)) * 1000
         cells = [f"`{scene}`", *(f"{n:,}" for n in (len(trials), *(counts[each] for each in RESULTS)))]
-        print("|", " | ".join(cells), f"| {median:.0f}, {slow:.0f} |", flush=True)
+        rows.append([*cells, f"{median:.0f}, {slow:.0f}"])
+    header = ["Scene", "Trials", *map(str.capitalize, RESULTS), "CPU ms: median, 95th percentile"]
+    print(table := markdown_table(header, rows, 1))
+    if given.write:
+        write_tables(ROOT / "docs/evidence/locate.md", {"recovered": table})
 
 
 if __name__ == "__main__":
