@@ -172,7 +172,7 @@ class _Ledger:
 
     def _kept(self, trials: pd.DataFrame, posting: Posting) -> Places | None:
         box = trials[BOX_COLUMNS].loc[posting.trial]
-        return None if box.isna().any() else self.export.kept(posting, Box(*box.astype(int).tolist()))
+        return None if box.isna().any() else self.export.kept(posting, Box(*map(int, box.to_numpy())))
 
 
 def _method(export: Export, trials: pd.DataFrame) -> str:

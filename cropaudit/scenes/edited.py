@@ -96,7 +96,7 @@ def editable(pictures: Pictures, scene: Stack | Solo, face: int) -> Editable:
         drawn = scene.composed(
             black, [cv2.convertScaleAbs(cv2.merge([sized] * 4), alpha=255).astype(np.uint8)]
         )
-        return np.asarray(np.divide(drawn.getchannel(0), 255), np.float32)
+        return np.asarray(np.asarray(drawn.getchannel(0)) / 255, np.float32)
 
     masks = Masks(*map(placed, _cutout_masks(pictures, face)))
     return Editable(np.asarray(scene.composed(place, [person])), masks)
