@@ -162,7 +162,7 @@ def sightings(canvas: Picture, preview: Picture, page: Region) -> list[Sighting]
         if not seen and _worth_searching(window, searches):
             found = _verified(canvas, preview, _fits(canvas, preview, window))
             seen = [each for each in found if each.exact and each.shown.overlap(window) > 0.9]
-    return seen
+    return _fullest(seen, preview)
 
 
 def _worth_searching(window: Window, searches: Sequence[tuple[Window, Sequence[Sighting]]]) -> bool:
@@ -223,8 +223,13 @@ def _verified(canvas: Picture, preview: Picture, fits: Iterable[tuple[Window, Wi
             likeness(outline, rival.shown, rival.place)
         ):
             found.append(rival)
-    # Between two copies of a face, only one may have the gap where a bare preview shows it.
-    # With any page around the preview, that "gap" could be the page.
+    return _fullest(found, preview)
+
+
+def _fullest(found: list[Sighting], preview: Picture) -> list[Sighting]:
+    """A place that explains all of a bare preview beats one that explains a part, such as a second copy of
+    its face or a plain strip. With any page around the preview, the rest could be the page.
+    """
     if any(each.shown == preview.whole for each in found):
         return [each for each in found if each.shown.area > 0.96 * preview.whole.area]
     return found
