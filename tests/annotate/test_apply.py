@@ -78,7 +78,7 @@ def test_one_person_is_no_consensus_unless_asked(make_set, site, cli):
 
 
 def test_a_built_in_set_is_copied_and_a_removed_person_leaves_the_copy(twins, site, cli, tmp_path):
-    untouched = {path: sha256(path) for path in twins.folder.iterdir()}
+    untouched = {path: sha256(path) for path in twins.folder.rglob("*.*")}
     served = site(twins, sitting=2)
     for _ in range(2):
         served.invite().begin().work()
@@ -89,7 +89,7 @@ def test_a_built_in_set_is_copied_and_a_removed_person_leaves_the_copy(twins, si
     cli("tone", "remove", "twins", "a001")
     assert "earlier labels are back" in cli("tone", "apply", "twins").out
     assert load_faces("twins-labelled").faces == twins.faces
-    assert {path: sha256(path) for path in twins.folder.iterdir()} == untouched
+    assert {path: sha256(path) for path in twins.folder.rglob("*.*")} == untouched
 
 
 def test_an_outside_table_labels_a_copy_and_overwrites_nothing_else(make_set, cli, tmp_path):

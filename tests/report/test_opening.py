@@ -99,4 +99,4 @@ def test_each_command_to_try_is_accepted(cli, assets):
     commands = [shlex.split(step.command) for step in steps(record, "center")]
     assert "center+faces" in commands[0]
     for command in commands:
-        assert cli("plan", *command[2:]).status == 0
+        assert cli(*command[1:], "--budget", 100).status == 0

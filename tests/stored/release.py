@@ -72,11 +72,12 @@ def run(*arguments):
 
 
 def flags(command=None, name=""):
-    """For every command, its options, and the number of its arguments."""
+    """For every command, its options, and the number of its arguments. "Any number" counts as two."""
     command = command or typer.main.get_command(cli.build_app())
     options = [each for each in command.params if each.param_type_name == "option"]
     found = {name: sorted(flag for each in options for flag in (*each.opts, *each.secondary_opts))}
-    found[name] += [f"argument {n + 1}" for n in range(len(command.params) - len(options))]
+    taken = sum(2 if each.nargs < 0 else 1 for each in command.params if each not in options)
+    found[name] += [f"argument {n + 1}" for n in range(taken)]
     for word, below in getattr(command, "commands", {}).items():
         found |= flags(below, f"{name} {word}".strip())
     return found

@@ -159,7 +159,7 @@ def test_an_unforeseen_error_leads_to_an_alert_too(watch, monkeypatch):
 
 def test_a_run_spoilt_by_an_outage_is_mended_and_is_no_change(watch):
     finished(earlier_run(lighter=1))
-    spoilt = finished(earlier_run(days=1, quota=4))
+    spoilt = finished(earlier_run(days=1, quota=4, lighter=1))
     make_run(spoilt, Scripted(broken=1), **SMALL)
     done = json.loads(watch("--json", lighter=1).out)
     assert (done["outcome"], done["run"], done["alerts"]) == ("finished", str(spoilt), [])
