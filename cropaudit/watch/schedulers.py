@@ -20,6 +20,7 @@ from cropaudit.platforms.templates import slots
 from cropaudit.watch.scheduled_call import Watched
 
 _STATE = "${{ runner.temp }}/cropaudit-state"
+_NEEDS_MODELS = re.compile(r"timm:|unlearned:|(twitter|detr|dino)(\+|$)")
 _SOURCE = "CROPAUDIT_SOURCE"
 _SET_SOURCE = f"Set the repository variable {_SOURCE} to the git+https address of cropaudit"
 
@@ -185,7 +186,8 @@ def _variables(platforms: Sequence[Platform | None]) -> list[str]:
 
 def _extras(watched: Watched, platforms: Sequence[Platform | None]) -> str:
     needed = ["browser"] * any(isinstance(each, BrowserProbe) for each in platforms)
-    needed += ["models"] * any(spec.startswith("timm:") for spec in watched.audit.settings.croppers)
+    needed += ["models"] * any(map(_NEEDS_MODELS.match, watched.audit.settings.croppers))
+    needed += ["cluster"] * bool(watched.audit.options.scheduler)
     return f"[{','.join(needed)}]" if needed else ""
 
 

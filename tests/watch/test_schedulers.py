@@ -153,3 +153,14 @@ def test_nothing_is_overwritten_and_a_workflow_needs_the_audit_in_reach(cli, aud
     assert written.read_text() == "edited"
     monkeypatch.chdir("out")
     assert "outside the current folder" in cli("schedule", f"../{audit}", "--for", "github").err
+
+
+@pytest.mark.parametrize(
+    ("cropper", "extra"),
+    [("twitter", "[models]"), ("twitter+faces", "[models]"), ("unlearned:mine", "[models]"), ("center", "")],
+)
+def test_the_workflow_installs_what_the_cropper_needs(cli, monkeypatch, cropper, extra):
+    monkeypatch.setenv("CROPAUDIT_OFFLINE", "1")
+    Path("audit.toml").write_text(f'croppers = ["{cropper}"]\n[schedule]\nevery = "week"')
+    steps = yaml.safe_load(cli("schedule", "audit.toml", "--for", "github").out)["jobs"]["watch"]["steps"]
+    assert f"cropaudit{extra} @" in named(steps, "Install")["run"]
