@@ -44,16 +44,22 @@ def mistake_in(trials: Sequence[Trial], results: Sequence[Result]) -> str | None
                 "Its boxes look like corners (left, top, right, bottom), but a box is left, top, width and "
                 "height. Answer with right - left and bottom - top."
             )
-    if (starts + sizes <= 101).all() and pictures.min() > 200 and as_asked(sizes * pictures).all():
+    # Percentages, and the square input of a network, give the asked shape once stretched to the picture's.
+    stretched = as_asked(sizes * pictures).all()
+    if stretched and (starts + sizes <= 101).all() and pictures.min() > 200:
         return "Its boxes look like percentages of the picture, but a box is in pixels."
     # At the size of the largest crop, a box from a smaller copy still lies inside the picture.
     scales = (fits / sizes).min(axis=1, keepdims=True)
     shrunk = as_asked(sizes).all() and (scales > 1.1).all() and starts.any()
     shrunk = shrunk and ((starts + sizes) * scales <= pictures * _EDGE_SLACK + scales).all()
     room = float((pictures / (starts + sizes)).min())
-    if (shrunk and _faces_gained(answered, boxes, scales) > 0.1) or (
-        room > 1.2
-        and any(_faces_gained(answered, boxes, scale) > 0.6 for scale in np.geomspace(1.2, room, 24))
+    square = np.tile(pictures / (starts + sizes).max(), 2)
+    if (
+        (stretched and not as_asked(sizes).all() and _faces_gained(answered, boxes, square) > 0.1)
+        or (shrunk and _faces_gained(answered, boxes, scales) > 0.1)
+        or (
+            room > 1.2 and any(_faces_gained(answered, boxes, by) > 0.6 for by in np.geomspace(1.2, room, 24))
+        )
     ):
         return (
             "Its boxes look like pixels of a resized copy: all lie towards the top left, and make sense when "

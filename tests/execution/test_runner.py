@@ -153,6 +153,8 @@ def close_up(image, size):
         (lambda image, size: scaled(planted.lighter(image, size), 1 / 5.83, 1 / 30), "percentages"),
         (lambda image, size: scaled(planted.lighter(image, size), 0.5), "resized copy"),
         (lambda image, size: scaled(planted.lighter(image, size), 224 / 3000), "resized copy"),
+        (lambda image, size: scaled(planted.lighter(image, size), 224 / 583, 224 / 3000), "resized copy"),
+        (lambda image, size: scaled(planted.lighter(image, size), 512 / 583, 512 / 3000), "resized copy"),
         (lambda image, size: scaled(close_up(image, size), 0.25), "resized copy"),
         (lambda image, size: scaled(planted.lighter(image, size), 2), "resized copy"),
     ],
