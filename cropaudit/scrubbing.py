@@ -8,9 +8,11 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, unquote
 
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|COOKIE|HOOK|DSN|_PWD?$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|BEARER|COOKIE|HOOK|DSN|_PWD?$|\bPWD=", re.IGNORECASE
+)
 _SYSTEM_NAME = re.compile(
     r"(LANG|LC_|TERM|LS_|XDG_|SSH_|DBUS_|CONDA_|VIRTUAL_ENV|PYTEST_|PYTHON|CROPAUDIT_|GITHUB_|RUNNER_|CI_)"
     r"|\w*(PATH|PWD|HOME|DIR|VERSION)$|(USER|USERNAME|LOGNAME|HOSTNAME)$"
@@ -58,12 +60,15 @@ def _secrets_in(name: str, value: str) -> Iterator[tuple[str, int]]:
         return
     if address := _ADDRESS.fullmatch(value):
         if password := (address[1] or "").rpartition(":")[2]:
-            yield password, _PIECE
+            yield from ((form, _PIECE) for form in (password, unquote(password)))
         value = address[2]
     if _SECRET_NAME.search(name) and (not address or len(value) >= _PIECE):
         yield value, _PIECE
-    elif not _SYSTEM_NAME.match(name) and " " not in value and _stands_out(_letters(value), _WORD):
-        yield value, _WORD
+    elif not _SYSTEM_NAME.match(name) and (" " not in value or _SECRET_NAME.search(value)):
+        # A header, a connection string or JSON holds its secret among ordinary words.
+        for word in re.split(r"[\s;,:=\"']+", value) if " " in value else [value]:
+            if _stands_out(_letters(word), _WORD):
+                yield word, _WORD
 
 
 def _is_path(value: str) -> bool:

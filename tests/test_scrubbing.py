@@ -64,6 +64,20 @@ def test_of_an_address_the_password_and_path_go_but_not_the_host(monkeypatch):
     assert said == "${DATABASE_URL} was refused by database.example at ${DATABASE_URL}"
 
 
+@pytest.mark.parametrize(
+    ("value", "secret"),
+    [
+        ("Bearer eyJhbGciOi9IUzI1", "eyJhbGciOi9IUzI1"),
+        ("Server=db;User Id=me;Pwd=Zx81kLpq77;", "Zx81kLpq77"),
+        ('{"private_key": "MIIEvQ9IBADANBgk", "type": "service"}', "MIIEvQ9IBADANBgk"),
+        ("postgres://me:p%40ss%2Fw0rd@database.example", "p@ss/w0rd"),
+    ],
+)
+def test_a_secret_is_found_inside_a_longer_value(monkeypatch, value, secret):
+    monkeypatch.setenv("CONNECTION", value)
+    assert scrubbed(f"Server refused {secret} as a service") == "Server refused ${CONNECTION} as a service"
+
+
 def test_ordinary_settings_leave_a_message_alone(monkeypatch, tmp_path):
     settings = {"NODE_ENV": "production", "THREADS": "1024", "KEY_FILE": tmp_path, "USE_AUTH": "true"}
     for name, value in (settings | {"GITHUB_WORKFLOW": "cropaudit-weekly-2"}).items():
