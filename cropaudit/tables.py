@@ -25,17 +25,25 @@ MAX_BYTES = 500_000_000
 _HEADER_WITHIN = 50
 _DELIMITERS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-"}
 UNSTATED = MISSING | {
     *("–", "—", "?", ".", "-1", "-1.0", "n.a.", "unk", "unknown", "unstated", "unspecified", "undisclosed"),
     *("missing", "declined", "not known", "not stated", "not specified", "not available", "not given"),
-    *("not reported", "prefer not to say", "prefer not to answer"),
+    *("not reported", "not disclosed", "not recorded", "no answer", "don't know", "do not know", "refused"),
+    *(
+        f"{rather} to {say}"
+        for rather in ("prefer not", "decline", "declined")
+        for say in ("say", "answer", "state", "disclose")
+    ),
 }
+UNSTATED |= {words.replace(" ", "_") for words in UNSTATED}
 """How a table of people says that something about one of them is not known."""
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 """From the full-width digits, letters and signs of East Asian keyboards."""
-FAILED_FORMULA = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0_.]+[!?]|#(NV|N/D|GETTING_DATA)|#{3,}|Err:\d{3}")
-"""What a spreadsheet leaves in such a cell, in any language: #REF!, #DIV/0!, #¿NOMBRE?."""
+FAILED_FORMULA = re.compile(
+    r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0_.]+[!?]|#(NV|YOK|(?!N/A|n/a)[^\W\d]/[^\W\d]|GETTING_DATA)|#{3,}|Err:\d{3}"
+)
+"""What a spreadsheet leaves in such a cell, in any language: #REF!, #DIV/0!, #¿NOMBRE?, #N/B."""
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)('*\s*[=+\-@]|'*[\t\r])")
 
 Rows = list[list[str]]
@@ -62,15 +70,18 @@ class Table:
         values = self.cells[column] if column in self else pd.Series("", index=self.cells.index, dtype=str)
         if required and (empty := values == "").any():
             raise self.error(empty.idxmax(), column, "The cell is empty. Fill it in, or delete the row.")
-        for value in filter(FAILED_FORMULA.fullmatch, values.unique()):
-            problem = f"{value} is a spreadsheet's error, not a value. Mend the formula, or clear the cell."
-            raise self.error((values == value).idxmax(), column, problem)
+        for value in values.unique():
+            if FAILED_FORMULA.fullmatch(value) or (required and value == "#N/A"):
+                problem = (
+                    f"{value} is a spreadsheet's error, not a value. Mend the formula, or clear the cell."
+                )
+                raise self.error((values == value).idxmax(), column, problem)
         return values
 
     def words(self, column: str, required: bool = False) -> "pd.Series[str]":
-        """For text that sorts rows into kinds, where a full-width digit is the same as a plain one."""
+        """For text that sorts rows into kinds, where a digit of any script is the same as a plain one."""
         values = self.text(column, required)
-        return values.map({value: value.translate(_NARROW) for value in values.unique()}).astype(str)
+        return values.map({value: _plain(value) for value in values.unique()}).astype(str)
 
     def loose_words(self, column: str) -> "pd.Series[str]":
         """For a column that may never be used: a spreadsheet's error is told of, and counts as empty."""
@@ -104,6 +115,12 @@ class Table:
             except ValueError as error:
                 raise self.error((values == value).idxmax(), column, f"Found {value!r}. {error}") from None
         return values.map(parsed).astype(float)
+
+
+def _plain(text: str) -> str:
+    return (
+        text if text.isascii() else re.sub(r"\d", lambda digit: str(int(digit[0])), text.translate(_NARROW))
+    )
 
 
 def read_number(text: str) -> float:
@@ -262,8 +279,9 @@ def _runs_on(lines: list[str], row: list[str], delimiter: str) -> bool:
         list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
         return True
-    whole_rows = all(line.count(delimiter) >= len(row) - 1 for line in lines if line.strip())
-    return whole_rows and sum(line.count(delimiter) for line in lines[1:]) > 1 and len(row) > 1
+    # Typed by hand, the rows between the two quotes may leave off their last, empty cells.
+    counts = [line.count(delimiter) for line in lines if line.strip()]
+    return min(counts[-1], 2 * min(counts)) >= len(row) - 1 > 0 and sum(counts[1:]) > 1
 
 
 def _sheets(path: Path) -> dict[str, Rows]:

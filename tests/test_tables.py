@@ -11,7 +11,7 @@ from cropaudit.errors import InputError, StopRun
 from cropaudit.tables import read_table, write_csv
 
 CLEAN = "top_face,share\nJosé,0.5\nZoë,0.25\n"
-ERRORS = ("#REF!", "#DIV/0!", "#NAME?", "#¡VALOR!", "#BEZUG!", "Err:502", "#####")
+ERRORS = ("#REF!", "#DIV/0!", "#NAME?", "#¡VALOR!", "#BEZUG!", "Err:502", "#####", "#N/B")
 
 
 def read(tmp_path, content):
@@ -70,6 +70,7 @@ def test_a_workbook_is_read_whatever_its_name_and_sheet(tmp_path):
         ('top_face,share,note\na,1,"blurry\nb,2,\nc,3,"dark\nd,4,\n', "row 2, column 3: a quote"),
         ('top_face,share,note\na,1,"\nb,2,"\nc,3,\n', "row 2, column 3: a quote"),
         ('top_face,share,note\na,1,"blurry\nb,2,"fine"\n', "row 2, column 3: a quote"),
+        ('top_face,share,note\na,1,"blurry\nb,2\nc,3,6"\nd,4\n', "row 2, column 3: a quote"),
         ('top_face,share,"note\na,1,\n', "row 1, column 3: a quote"),
         ('top_face,share\na,"1', "row 2, column 2: a quote"),
         pytest.param('top_face,share\na,"1\n' + "b,2\n" * 40_000, "row 2.*quote", id="long"),
@@ -85,6 +86,13 @@ def test_a_workbook_is_read_whatever_its_name_and_sheet(tmp_path):
 def test_what_is_unclear_is_refused_with_its_place(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content).numbers("share")
+
+
+def test_a_failed_lookup_is_no_name_and_a_digit_is_one_in_any_script(tmp_path):
+    table = read(tmp_path, "top_face,share\na,\u0664\n#N/A,\uff14\n")
+    assert list(table.words("share")) == ["4", "4"]
+    with pytest.raises(InputError, match="row 3, column top_face"):
+        table.text("top_face", required=True)
 
 
 def test_choices_suggest_the_nearest(tmp_path):

@@ -13,11 +13,12 @@ SCALES = {"category": "1 to 4", "fitzpatrick": "1 to 6, or I to VI", "monk": "1 
 _WHOSE = (
     r"((face|person|subject|participant|sitter|model|bio|(self_?)?reported|stated|perceived|apparent)[._]?)?"
 )
+BANDS = "age_?(range|group|band|bracket|bin)"
 _USUAL = {
     "file": ["file_?(name|path)|path|image(_(file|name|path))?|photo|picture"],
     "identity": ["(person|subject)(_id)?|identity_id", PERSON, "(model|user|actor|speaker)_?(id|name)"],
     "gender": ["sex", rf"{_WHOSE}(gender|sex)(_?(identity|presentation|label|self))?"],
-    "age": ["age", rf"{_WHOSE}age(_?(in_)?years|_?self)?", rf"{_WHOSE}age_?(range|group|band|bracket|bin)"],
+    "age": ["age", rf"{_WHOSE}age(_?(in_)?years|_?self)?", _WHOSE + BANDS],
     "born": [rf"{_WHOSE}(born|dob|birth_?(day|date)|date_?of_?birth)", "yob|birth_?year|year_?of_?birth"],
     "fitzpatrick": ["fitzpatrick_(type|skin_type|scale|skin_tone)|fitz|fst", ".*fitzpatrick.*"],
     "monk": ["monk_(tone|skin_tone|scale|level)|mst", r"(.*[\W_])?(monk|mst)([\W_].*)?"],

@@ -13,6 +13,7 @@ from cropaudit.core.face import AGE_BAND, CATEGORIES, one_spelling, stated_gende
 from cropaudit.errors import InputError
 from cropaudit.facebuild.ages import ages_on, read_ages
 from cropaudit.facebuild.label_columns import (
+    BANDS,
     NAMES,
     SCALES,
     file_candidates,
@@ -119,7 +120,7 @@ def _naming(
         file_candidates(table, chosen),
     )
     if naming := next(filter(None, (finder.best(table, lot) for lot in lots)), None):
-        if "." in naming.column and finder.find(naming.column):
+        if re.search(r"[.\d]", naming.column) and finder.find(naming.column):
             raise InputError(f"{table.path} has no header. Add a first row that names its columns.")
         return naming
     starts = [f"{column} {table.cells[column].iloc[0]!r}" for lot in lots for column in lot][:8]
@@ -190,6 +191,10 @@ def _ages(
     day = age_on or date.today()
     try:
         ages = ages_on(table, column, day) if name == "born" else read_ages(table, column)
+        if name not in chosen and re.search(BANDS, column) and float in map(type, ages.values()):
+            raise InputError(
+                f"The numbers in {column} may stand for bands. If not, add {flag(name, column)}."
+            )
     except InputError as error:
         if name in chosen or column == "age" or age_on:
             raise

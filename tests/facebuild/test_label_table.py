@@ -31,7 +31,10 @@ def read(text, *choices, sources=SOURCES, **options):
         ("Monk Skin Tone", "MST-10", 4, "given: monk"),
         ("monk", "scale 8", 4, "given: monk"),
         ("self-reported Fitzpatrick", "skin type V", 4, "given: fitzpatrick"),
-        *(("fitzpatrick", cell, None, "") for cell in ("n/a", "-1", "Not stated")),
+        *(
+            ("fitzpatrick", cell, None, "")
+            for cell in ("n/a", "-1", "not_stated", "<NA>", "Decline to state")
+        ),
     ],
 )
 def test_the_columns_name_decides_the_scale(column, value, category, source):
@@ -56,6 +59,7 @@ def test_the_columns_name_decides_the_scale(column, value, category, source):
         ("file,category\n1.jpg,1", "could be men/1.jpg or women/1.jpg"),
         ("file,category\nc.jpg,1", "No row of labels.csv names a picture"),
         ("a.jpg,1\nb.jpg,2", "has no header"),
+        ("men/1,f\nwomen/1,m", "has no header"),
         ("left,right\na,b\nb,a", "--column file=left or --column file=right"),
         ("file,monk_a,monk_b\na,1,2\nb,1,3", "--column monk=monk_a or --column monk=monk_b"),
         ("file,group\na,x\nb,#REF!", "row 3, column group"),
@@ -211,6 +215,12 @@ def test_ages_in_years_bands_and_dates_of_birth(column, cells, ages):
     labels = read(f"file,{column}\na,{cells[0]}\nb,{cells[1]}", age_on=day)
     assert [one.age or one.extra.get("age_band", "") for one in labels.found.values()] == ages
     assert ("2020-06-15" in labels.origin) == bool(day)
+
+
+def test_the_codes_of_age_bands_are_not_years():
+    label = read("file,age_group\na,2").found["a.jpg"]
+    assert (label.age, label.extra) == (None, {"age_group": "2"})
+    assert read("file,age_group\na,2", "age=age_group").found["a.jpg"].age == 2
 
 
 def test_a_date_that_could_be_read_two_ways_is_refused():
