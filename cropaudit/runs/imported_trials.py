@@ -24,15 +24,18 @@ COLUMNS = ("top_face", "bottom_face", "top_group", "bottom_group", "kept")
 MAX_GROUPS, MAX_CROPPERS = 40, 200
 _SLOTS = ("top", "bottom")
 _OF_A_SLOT = {"face": (), "group": (), "identity": (PERSON,), "gender": ("sex",), "fate": ()}
-_CROPPER = "(cropper|platform|service|site|app|algorithm|tool|system|provider|engine)(_?(id|name))?"
+_CROPPER = "cropper|platform|service|site|app|algorithm|tool|system|provider|engine|(model|method)(?!_?id)"
 _SPELLINGS = {
     **{
-        f"{slot}_{field}": [f"{slot}_?({usual})|({usual})_?{slot}" for usual in others]
+        f"{slot}_{field}": [f"{slot}[._]?({usual})|({usual})[._]?{slot}" for usual in others]
         for field, others in _OF_A_SLOT.items()
         for slot in _SLOTS
     },
     "kept": [],
-    "cropper": [f"{_CROPPER}|(crop(ping)?_)?(model|method)(_name)?"],
+    "cropper": [
+        f"(crop(ping)?_?)?({names})(_?(id|name))?"
+        for names in (_CROPPER, "website|vendor|library|api|(social_?)?network")
+    ],
     "error": [],
 }
 _OUTCOMES = {outcome.name.lower(): int(outcome) for outcome in Outcome if outcome != Outcome.PENDING}

@@ -95,6 +95,7 @@ def test_identities_make_one_person_of_many_pictures(analyze):
     ("header", "flags"),
     [
         (["top_subject", "Bottom Subject"], []),
+        (["top.subject", "bottom.subject"], []),
         (["person_id_top", "person_id_bottom"], []),
         (["top_who", "bottom_who"], ["--column", "identity=who"]),
         (["upper", "lower"], ["--column", "top_identity=Upper", "--column", "bottom_identity=lower"]),
@@ -115,6 +116,9 @@ def test_two_platforms_are_not_pooled_and_no_column_goes_unmentioned(cli, analyz
     found = analyze(save(rows, [*HEADER, "Platform", "build"]))
     assert [(each["cropper"], each["verdict"]) for each in found] == [("one", "biased"), ("two", "biased")]
     assert "platform as cropper. Not used: build." in cli("analyze", "trials.csv").err
+
+    for usual in ("Website", "cropping algorithm", "social_network"):
+        assert analyze(save(rows, [*HEADER, usual, "build"])) == found
 
     refused = cli("analyze", save(rows, [*HEADER, "platform", "model"]))
     assert (refused.status, "--column cropper=platform or --column cropper=model" in refused.err) == (2, True)
@@ -254,6 +258,8 @@ def test_a_runs_own_tables_give_its_findings(cli, analyze, design):
     assert [test["rate"] for test in alone["comparisons"]] == [test["rate"] for test in whole["comparisons"]]
     before = Path("run/summary.json").read_bytes()
     assert "holds a run" in cli("analyze", "run/trials.csv", "--out", "run").err
+    Path("run/run.json").unlink()
+    assert cli("analyze", "run/trials.csv", "--out", "run").status == 2
     assert Path("run/summary.json").read_bytes() == before
 
 

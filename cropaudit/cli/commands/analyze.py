@@ -52,7 +52,7 @@ def analyze(
     from cropaudit.runs.imported_trials import read_studies
     from cropaudit.stats.results import summary
 
-    if out and (out / "run.json").exists():
+    if out and any((out / name).exists() for name in ("run.json", "trials.db")):
         raise InputError(f"{out} holds a run, whose report would be lost. Use another --out.")
     names = None if order is None else [] if order.strip().lower() == "none" else order.split(",")
     studies = read_studies(trials, given.get("margin", 0.1), names, controls, column or ())
