@@ -1,5 +1,6 @@
 """Every setting, declared once. The flags, the audit file's keys and the Python keywords come from here."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ MAX_CANVAS_PIXELS = 50_000_000
 MIN_PORTRAIT = 32
 MAX_CROPS, MAX_CROP_SIDE, MAX_CROP_SHAPE = 12, 20_000, 50
 SCENES = (*PAIR_SCENES, "solo", "group", "original")
+_COMPARISON = re.compile(r"\svs?\.?\s|^([1-4]|lighter|darker)", re.IGNORECASE)
 
 
 def check_crop(crop: Size) -> None:
@@ -45,6 +47,17 @@ def _listed(value: Any) -> Any:
         return value
     parts = ",".join(map(str, [value] if isinstance(value, str) else value)).split(",")
     return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
+
+
+def _comparisons(value: Any) -> Any:
+    """A comma may belong to a column's value, as in "eth=Black, not Hispanic vs eth=White"."""
+    if not isinstance(value, str | list | tuple):
+        return value
+    found: list[str] = []
+    for text in map(str, [value] if isinstance(value, str) else value):
+        whole = re.search("=|group:", text) and not all(map(_COMPARISON.search, _listed(text)))
+        found += [text.strip()] if whole else _listed(text)
+    return tuple(dict.fromkeys(found))
 
 
 def _sizes(value: Any) -> Any:
@@ -134,7 +147,8 @@ class Settings(Model):
         Flag("NAME", "standard (recommended), algorithmwatch, birhane, another protocol, or a file."),
     ] = None
     comparisons: Annotated[
-        Names,
+        tuple[str, ...],
+        BeforeValidator(_comparisons),
         Flag("A-B", 'Such as 1-4 or "age<35 vs age>=50" [default: 1-4,1-3,2-4].', ("comparison",)),
     ] = ("1-4", "1-3", "2-4")
     genders: Annotated[

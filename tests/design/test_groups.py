@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import cropaudit
 from cropaudit.core.group import Group
 from cropaudit.core.trait import Trait
+from cropaudit.design.audit_file import load_audit
 from cropaudit.design.by_column import comparisons_by
 from cropaudit.design.comparison_text import parse_comparison
 from cropaudit.errors import InputError
@@ -163,3 +164,16 @@ def test_measured_tone_is_only_how_faces_appear(people, cropper, source, control
     ]
     assert ("faces that appear lighter" in found["finding"].partition(":")[0]) == said
     assert ("protocol why" in found["finding"]) == said
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("eth=Black, not Hispanic vs eth=White", 1),
+        ("eth=White vs eth=Black, non-Hispanic", 1),
+        ("1-4,eth=a vs eth=b, age<35 vs age>=50", 3),
+        ("1-4, lighter-darker", 2),
+    ],
+)
+def test_a_comma_in_a_value_does_not_split_a_comparison(text, number):
+    assert len(load_audit(given={"comparisons": [text]}).settings.comparisons) == number
