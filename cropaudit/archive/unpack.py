@@ -117,6 +117,8 @@ def _unpack(path: Path, folder: Path) -> dict[str, str]:
                     found[member.filename] = _read_member(archive, member, folder)
                     advance(1)
             return found
+    except Unsound:
+        raise
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
         raise Unsound(f"It cannot be read as a ZIP file ({error}).") from error
 

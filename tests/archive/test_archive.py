@@ -187,7 +187,7 @@ def test_the_column_that_defines_the_groups_is_the_only_one_packed(cli, own_run)
         (replaced("summary.json", b"biased", b"equivalent"), False, "'summary.json' has changed"),
         (lambda files: files | {"more.txt": b""}, False, "'more.txt' was added"),
         (lambda files: {k: v for k, v in files.items() if k != "controls.csv"}, False, "is missing"),
-        (lambda files: {k: v for k, v in files.items() if k != "trials.db"}, True, "has no trials.db"),
+        (lambda files: {k: v for k, v in files.items() if k != "trials.db"}, True, "\nIt has no trials.db"),
         (replaced("summary.json", b"biased", b"equivalent"), True, "the trials give 'biased'"),
         (replaced("summary.json", b"favours lighter", b"favours darker"), True, "finding is"),
         (replaced("trials.csv", b",bottom,", b",top,"), True, "trials.csv does not follow"),
