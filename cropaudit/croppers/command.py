@@ -105,7 +105,7 @@ def read_answer(path: Path) -> Image.Image:
         return load_image(path)
     except InputError as error:
         # Each trial has another path, and equal causes are counted together.
-        raise TrialFailed(str(error).replace(str(path), "the image that the program wrote")) from error
+        raise TrialFailed(str(error).replace(str(path), "that the program wrote")) from error
 
 
 def parse_output(text: str) -> Any:
