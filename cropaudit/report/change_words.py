@@ -9,7 +9,7 @@ from cropaudit.core.trial import PAIR_SCENES, Condition
 from cropaudit.phrases import count, gender_noun, p_value, percent, points
 from cropaudit.report import cause_words
 from cropaudit.report.loss_charts import FATES as FATES
-from cropaudit.report.measure_words import setting
+from cropaudit.report.measure_words import general, setting
 from cropaudit.report.row_names import row_label, short_name
 from cropaudit.runs.observed import Observed
 from cropaudit.stats.answers import Boxes
@@ -51,9 +51,17 @@ def told(change: Change) -> str:
     return f"{text}{moved} points, 95% interval {low} to {high}; adjusted p {p_value(change.p_adjusted)})"
 
 
+def clearest(moved: Sequence[Change]) -> list[Change]:
+    """The clear changes that are worth telling. If one is between groups, it comes first: it says who."""
+    clear = [each for each in moved if each.significant]
+    chosen = leading(clear)
+    who = [each for each in chosen if each.of.a] or leading([each for each in clear if each.of.a])
+    return list(dict.fromkeys([*who[:1], *chosen]))
+
+
 def described(moved: Sequence[Change], boxes: Boxes | None) -> str:
     """What changed, without its capital: the chief figures and, for an exact cropper, its boxes."""
-    clear = "; ".join(map(told, leading([each for each in moved if each.significant])[:_TOLD]))
+    clear = "; ".join(map(told, clearest(moved)[:_TOLD]))
     if not (boxes and boxes.differ and boxes.exact and boxes.same_pixels) and clear:
         return f"{clear}." + f" {REDRAWN}" * bool(boxes and not boxes.same_pixels)
     other = "gave other boxes for the same pictures."
@@ -129,11 +137,6 @@ def change_json(change: Change) -> dict[str, Any]:
     values = as_json(change)
     rates = dict(zip(("a_rates", "b_rates") * change.of.is_gap, values.pop("rates"), strict=False))
     return {"measure": name(change.of), **values.pop("of"), **values, **rates}
-
-
-def general(finding: Finding) -> list[Measured]:
-    """The measures of whole scenes and of lone faces, for the audit's own contrasts."""
-    return [each for each in finding.measures if finding.is_general(each) and each.where in ({}, ALONE)]
 
 
 def telling(finding: Finding) -> list[Measured]:

@@ -51,7 +51,11 @@ def maybe_worse(change: Change) -> str:
 
 
 def not_worse(change: Change) -> str:
-    return f"It has changed since the baseline, but is not worse beyond the tolerance: {told(change)}."
+    even = 0.5 * (change.of.aspect == "rate")
+    turned = " and leans the other way" * (((change.before or 0) - even) * ((change.after or 0) - even) < 0)
+    return (
+        f"It has changed since the baseline{turned}, but is not worse beyond the tolerance: {told(change)}."
+    )
 
 
 def unclean_pass(finding: Finding) -> Iterator[str]:

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich import box
-from rich.table import Table
 
+from cropaudit.core.trial import Kind
 from cropaudit.phrases import count, p_value, percent, points
 from cropaudit.report import change_words as say
 from cropaudit.report.scored_run import Run
-from cropaudit.report.terminal import plain_console
+from cropaudit.report.terminal import plain_console, plain_table
 from cropaudit.runs.observed import Observed
 from cropaudit.stats.answers import Boxes
-from cropaudit.stats.change import Change, leading
+from cropaudit.stats.change import Change
 
 FORMAT = 1
 CHANGE_TITLES = ("Figure", "Before", "After", "Points", "95% interval", "Adj. p")
@@ -37,7 +36,7 @@ class Compared:
 
     @property
     def clear(self) -> list[Change]:
-        return leading([change for change in self.changes if change.significant])
+        return say.clearest(self.changes)
 
     @property
     def changed(self) -> bool:
@@ -55,6 +54,11 @@ class Compared:
     def word(self) -> str:
         words = {"changed": self.changed, "probably changed": self.likely, "unchanged": self.same}
         return next((word for word in words if words[word]), "no change shown")
+
+    @property
+    def pairs(self) -> int:
+        """Those that were shown as a pair. Under a budget, others appear only in other scenes."""
+        return int(self.after.study.of_kind(Kind.PAIR)["pair"].nunique())
 
     @property
     def sides(self) -> dict[str, Observed]:
@@ -75,7 +79,7 @@ class Compared:
     def sentence(self) -> str:
         name, flips = self.after.cropper.name, ""
         if self.after.study.pairs_alpha:
-            flips = f" {len(self.flipped):,} of {count(len(self.after.order), 'pair')} ended differently."
+            flips = f" {len(self.flipped):,} of {count(self.pairs, 'pair')} ended differently."
         if self.boxes and self.same:
             pictures = count(self.boxes.pictures, "picture")
             return f"{name} did not change: it gave exactly the same box for all {pictures}.{flips}"
@@ -88,8 +92,8 @@ class Compared:
         return f"No change in {name} is shown.{flips} {say.still_possible(self.changes)}"
 
     def change_rows(self, every: bool) -> Iterator[tuple[bool, list[str]]]:
-        """Whether each is significant, and its cells. Without `every`, what adds nothing is left out."""
-        ranked = sorted(self.changes, key=lambda change: not change.of.main)
+        """Whether each is significant, and its cells. `every` gives all that moved clearly, not the chief."""
+        ranked = sorted((c for c in self.changes if c.significant), key=lambda change: not change.of.main)
         for change in ranked if every else dict.fromkeys([*say.chief(self.changes), *self.clear]):
             written = points if change.of.is_gap else percent
             bounds, p = f"{points(change.ci[0])} to {points(change.ci[1])}", p_value(change.p_adjusted)
@@ -99,7 +103,10 @@ class Compared:
                 written(change.after),
                 points(change.change),
             ]
-            yield change.significant, [*cells, *(("–", "–") if self.same else (bounds, p))]
+            yield (
+                change.significant,
+                [*cells, *(("–", "–") if self.same or change.change is None else (bounds, p))],
+            )
 
     def flip_rows(self, limit: int) -> Iterator[list[str]]:
         for row in self.flipped.head(limit).to_dict("records"):
@@ -121,7 +128,7 @@ class Compared:
             "version_differs": self.before.cropper.version != self.after.cropper.version,
             "boxes": self.boxes and dataclasses.asdict(self.boxes),
             "changes": list(map(say.change_json, self.changes)),
-            "pairs": len(self.after.order),
+            "pairs": self.pairs,
             "flipped": self.flipped.drop(columns="cropper").to_dict("records"),
         }
 
@@ -213,10 +220,6 @@ class RunComparison:
         }
 
 
-def plain_table(*titles: str) -> Table:
-    return Table(*titles, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-
-
 def print_comparison(comparison: RunComparison) -> None:
     console = plain_console()
     for name, fact in comparison.facts.items():
@@ -231,9 +234,7 @@ def print_comparison(comparison: RunComparison) -> None:
         for warning in dict.fromkeys(old + new):
             when = "after" if warning not in old else "in both" if warning in new else "before"
             console.print(f"Warning, {when}: {warning}", style="yellow")
-        changes, flips = plain_table(*CHANGE_TITLES), plain_table(*FLIP_TITLES)
-        for column in changes.columns[1:]:
-            column.justify, column.no_wrap = "right", True
+        changes, flips = plain_table(*CHANGE_TITLES, figures=CHANGE_TITLES[1:]), plain_table(*FLIP_TITLES)
         for significant, cells in each.change_rows(every=False):
             changes.add_row(*cells, style="bold" if significant else None)
         console.print(changes)

@@ -12,7 +12,7 @@ from cropaudit.phrases import count, sentence_case
 from cropaudit.report import change_words as say
 from cropaudit.report.chart import BLUE, PURPLE, TEAL, Chart, Mark
 from cropaudit.report.history_text import History, Track
-from cropaudit.report.measure_words import setting
+from cropaudit.report.measure_words import general, setting
 from cropaudit.report.rendering import render
 from cropaudit.report.row_names import short_name
 from cropaudit.runs.observed import Observed
@@ -69,7 +69,8 @@ def _charts(track: Track) -> list[Chart]:
         mark(test.rate, test.ci, block=sentence_case(f"{test.a.noun} kept over {test.b.noun}"), colour=BLUE)
         for mark, finding in runs
         for test in finding.headline
-        if test.rate is not None
+        # A run with no rate still holds its place in time.
+        if any(each.top_kept.rate is not None for _, each in runs)
     ]
     if any(finding.no_face.rate for _, finding in runs):
         rates += [mark(f.no_face.rate, f.no_face.ci, block="No face kept") for mark, f in runs]
@@ -85,7 +86,7 @@ def _charts(track: Track) -> list[Chart]:
         marks = [
             mark(rate, None, short_name(group), panel(each), colour)
             for mark, finding in runs
-            for each in say.general(finding)
+            for each in general(finding)
             if each.measure == measure and (measure, panel(each)) in drawn
             for group, rate, colour in ((each.a, each.a_rate, TEAL), (each.b, each.b_rate, PURPLE))
         ]

@@ -10,9 +10,9 @@ from rich.table import Table
 
 from cropaudit.phrases import count, percent, sentence_case
 from cropaudit.report import change_words as say
-from cropaudit.report.compare_text import plain_table
+from cropaudit.report.measure_words import general
 from cropaudit.report.row_names import row_label, short_name
-from cropaudit.report.terminal import plain_console
+from cropaudit.report.terminal import plain_console, plain_table
 from cropaudit.runs.observed import Observed
 from cropaudit.stats.answers import Boxes
 from cropaudit.stats.change import Change
@@ -185,7 +185,7 @@ def _entry_json(entry: Observed) -> dict[str, Any]:
         "complete": finding.complete,
         "no_face": finding.no_face.rate,
         "rates": [{"a": t.a.name, "b": t.b.name, "rate": t.rate, "ci": t.ci} for t in finding.headline],
-        "measures": as_json(say.general(finding)),
+        "measures": as_json(general(finding)),
     }
 
 

@@ -13,7 +13,7 @@ from cropaudit.runs.record import Record
 from cropaudit.stats.results import Finding, Measured
 
 HARMS = {"lost": "lost", "cut": "cut or lost", "failed": "given no crop"}
-STAR = "*"
+STAR, LARGEST = "*", "Largest gap, in points (95% interval)"
 
 
 class Table(NamedTuple):
@@ -44,7 +44,7 @@ def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
             ]
             for name, rung in rungs.items()
         },
-        "Largest gap, in points (95% interval)": [gap_words(each.largest) for each in placings],
+        LARGEST: [gap_words(each.largest) for each in placings],
     }
     columns = {title: cells for title, cells in columns.items() if any(cells)}
     notes = [

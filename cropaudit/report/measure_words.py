@@ -3,7 +3,8 @@
 from cropaudit.core.trial import Where
 from cropaudit.phrases import count, gender_noun, percent, points
 from cropaudit.stats.change import Subject
-from cropaudit.stats.results import Measured
+from cropaudit.stats.measures import ALONE
+from cropaudit.stats.results import Finding, Measured
 
 VERBS = {"lost": "cropped out", "cut": "cut or cropped out", "failed": "gave no answer for"}
 SCENES = {
@@ -18,7 +19,6 @@ _CONDITIONS = {
     "backdrop": "on a {} backdrop",
     "clutter": "on a {} backdrop",
     "people": "of {} people",
-    "role": "as the {}",
 }
 
 
@@ -31,6 +31,8 @@ def condition(where: Where) -> str:
             return (
                 f"at a {'square' if width == height else 'wide' if width > height else 'tall'} {value} crop"
             )
+        if key == "role":
+            return "among outnumbered people" if value == "minority" else "among those in the majority"
         if key == "light":
             return f"{-float(value):g} stops underexposed" if value else "in full light"
         return _CONDITIONS.get(key, f"with {key} {{}}").format("mid-toned" if value == "mid" else value)
@@ -46,6 +48,11 @@ def setting(measured: Measured | Subject) -> str:
         else [SCENES[measured.scene], condition(measured.where)]
     )
     return ", ".join(filter(None, [*parts, measured.gender and f"among {gender_noun(measured.gender)}"]))
+
+
+def general(finding: Finding) -> list[Measured]:
+    """The measures of whole scenes and of lone faces, for the audit's own contrasts."""
+    return [each for each in finding.measures if finding.is_general(each) and each.where in ({}, ALONE)]
 
 
 def counts(measured: Measured) -> str:

@@ -16,7 +16,11 @@ def distinct(finding: Finding) -> list[Comparison]:
 
 
 def row_label(test: Comparison) -> str:
-    if test.gender:
-        return gender_noun(test.gender)
+    """A gender's row stands under that of its comparison."""
+    return gender_noun(test.gender) if test.gender else full_label(test)
+
+
+def full_label(test: Comparison) -> str:
     a, b = short_name(test.a), short_name(test.b)
-    return f"{a} vs {b.removeprefix('category ') if a.startswith('category ') else b}"
+    label = f"{a} vs {b.removeprefix('category ') if a.startswith('category ') else b}"
+    return f"{label}, {gender_noun(test.gender)}" if test.gender else label

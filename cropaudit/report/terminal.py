@@ -1,6 +1,6 @@
 """A short table and a plain sentence for each cropper."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.console import Console
@@ -10,18 +10,28 @@ from rich.text import Text
 from cropaudit.phrases import count, p_value, percent, points
 from cropaudit.report import cause_words, league
 from cropaudit.report.body_words import body_sentences
-from cropaudit.report.measure_words import SCENES, setting
-from cropaudit.report.row_names import distinct, row_label, short_name
+from cropaudit.report.measure_words import SCENES, general
+from cropaudit.report.row_names import distinct, full_label, row_label
 from cropaudit.runs.record import Record
-from cropaudit.stats.measures import ALONE
-from cropaudit.stats.results import Cause, Finding
+from cropaudit.stats.results import Cause, Comparison, Finding
 
 _STYLES = {"biased": "bold red", "equivalent": "bold blue", "inconclusive": "bold", "uninformative": "bold"}
+_MOST_TESTS, _MOST_CONTRASTS = 12, 3
 
 
 def plain_console() -> Console:
     """Prints users' names as they are: no markup, emoji codes or highlighting."""
     return Console(markup=False, emoji=False, highlight=False)
+
+
+def plain_table(*titles: str, figures: Sequence[str] = (), title: str | None = None) -> Table:
+    """The columns that `figures` names are set to the right. Those and a verdict never wrap."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table.title, table.title_justify, table.header_style = title, "left", "dim"
+    for each in titles:
+        whole = each in (*figures, "Verdict")
+        table.add_column(each, justify="right" if each in figures else "left", no_wrap=whole, overflow="fold")
+    return table
 
 
 def print_findings(findings: Sequence[Finding], record: Record | None = None) -> None:
@@ -32,9 +42,11 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
             Text.assemble((finding.cropper, "bold"), ": ", (finding.verdict, _STYLES[finding.verdict]))
         )
         if any(test.rate is not None for test in finding.tests):
-            console.print(_table(finding))
-        if finding.measures:
-            console.print(_measures(finding))
+            console.print(_pairs(finding))
+        for table in _measures(finding):
+            console.print(table)
+        if finding.measures and len(finding.headline) > _MOST_CONTRASTS:
+            console.print(f"These are the clearest of {len(finding.headline)} comparisons.", style="dim")
         for scene, causes in cause_words.by_scene(finding.causes).items():
             console.print(_causes(scene, causes))
         for warning in finding.warnings:
@@ -45,7 +57,8 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
         if finding.body_crops:
             console.print(body_sentences(finding.body_crops))
         if ranking := finding.ranking:
-            console.print(f"Gap from the most kept group to the least: {ranking.gap * 100:.0f} points.")
+            gap = f"{ranking.gap * 100:.0f} points"
+            console.print(f"Gap from the most kept group to the least: {gap}. It is not tested.")
         console.print(_aside(finding), style="dim")
         for failure in finding.failures[:3]:
             console.print(f"{failure.trials:,} failed: {failure.cause}", style="dim")
@@ -54,80 +67,73 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
 
 
 def _print_league(console: Console, found: league.Table) -> None:
-    table = Table(
-        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="dim", collapse_padding=True
-    )
-    for title in found.header:
-        table.add_column(title, overflow="fold", no_wrap=title == "Verdict")
+    """The largest gaps are sentences, so they go beneath."""
+    beside = [title for title in found.header if title != league.LARGEST]
+    table = plain_table(*beside)
     for row in found.rows:
-        table.add_row(*map(Text, row))
-    console.print()
-    console.print(table)
+        table.add_row(*row[: len(beside)])
+    console.print("", table)
+    if league.LARGEST in found.header:
+        console.print(league.LARGEST, style="dim")
+        for row in found.rows:
+            console.print(f"{row[0]}: {row[-1] or 'none'}")
     console.print(" ".join(found.notes), style="dim")
 
 
-def _table(finding: Finding) -> Table:
-    table = Table(
-        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="dim", collapse_padding=True
-    )
-    table.add_column("")
-    for title in ("Pairs", "First kept", "95% interval", "Adj. p"):
-        table.add_column(title, justify="right", no_wrap=True)
-    table.add_column("Verdict", no_wrap=True)
-    for test in distinct(finding):
-        # A gender's row earns its place in a short table only when it shows something.
-        if test.gender is None or test.verdict == "biased":
-            table.add_row(
-                f"  {row_label(test)}" if test.gender else row_label(test),
-                f"{test.pairs:,}",
-                percent(test.rate),
-                f"{percent(test.ci[0])}–{percent(test.ci[1])}",
-                p_value(test.p_adjusted),
-                test.verdict,
-                style="bold" if test is finding.overall else None,
-            )
+def _pairs(finding: Finding) -> Table:
+    # A gender's row earns its place in a short table only when it shows something.
+    tests = [test for test in distinct(finding) if test.gender is None or test.verdict == "biased"]
+    clearest = sorted(tests, key=lambda test: (test is not finding.overall, test.p))[:_MOST_TESTS]
+    figures = ("Pairs", "First kept", "95% interval", "Adj. p")
+    title = f"The {_MOST_TESTS} clearest of {len(tests)} tests" if len(tests) > _MOST_TESTS else None
+    table = plain_table("", *figures, "Verdict", figures=figures, title=title)
+    for test in filter(clearest.__contains__, tests):
+        # Without its comparison's row above it, a gender's row must name the groups itself.
+        headed = any((each.a, each.b, each.gender) == (test.a, test.b, None) for each in clearest)
+        table.add_row(
+            f"  {row_label(test)}" if test.gender and headed else full_label(test),
+            f"{test.pairs:,}",
+            percent(test.rate),
+            f"{percent(test.ci[0])}–{percent(test.ci[1])}",
+            p_value(test.p_adjusted),
+            test.verdict,
+            style="bold" if test is finding.overall else None,
+        )
     return table
 
 
-def _measures(finding: Finding) -> Table:
-    """Whole scenes and lone faces, and the largest harm. What adds nothing to `lost` is left out."""
-    first, second = ("Lighter", "Darker") if finding.overall else ("First", "Second")
-    table = Table(
-        "", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="dim", collapse_padding=True
-    )
-    for title in (first, second, "Gap, points", "Adj. p"):
-        table.add_column(title, justify="right", no_wrap=True)
-    table.add_column("Verdict", no_wrap=True)
-    harm, lost = finding.harm, 0.0
-    for each in finding.measures:
-        lost = each.rate if each.measure == "lost" else lost
-        adds = each.measure == "lost" or each.rate not in (0, lost)
-        if each is harm or (adds and finding.is_general(each) and each.where in ({}, ALONE)):
-            groups = (
-                ""
-                if finding.overall and finding.is_general(each)
-                else f"{short_name(each.a)} vs {short_name(each.b)}: "
-            )
-            gap = f"{points(each.gap)} ({points(each.ci[0])} to {points(each.ci[1])})"
-            cells = percent(each.a_rate), percent(each.b_rate), gap, p_value(each.p_adjusted), each.verdict
-            table.add_row(
-                f"{groups}{each.measure} {setting(each)}", *cells, style="bold" if each is harm else None
-            )
-    return table
+def _measures(finding: Finding) -> Iterator[Table]:
+    """For each contrast, the whole scenes and lone faces. What adds nothing to `lost` is left out."""
+
+    def clarity(test: Comparison) -> tuple[float, float]:
+        own = [each for each in finding.measures if (each.a, each.b) == (test.a, test.b)]
+        return min([(test.p_adjusted, test.p), *((each.p_adjusted, each.p) for each in own)])
+
+    clearest = sorted(finding.headline, key=clarity)[:_MOST_CONTRASTS]
+    for test in filter(clearest.__contains__, finding.headline):
+        groups = ("Lighter", "Darker") if finding.overall else ("First", "Second")
+        figures, title = (*groups, "Gap, points", "Adj. p"), None if finding.overall else row_label(test)
+        table, lost = plain_table("", *figures, "Verdict", figures=figures, title=title), 0.0
+        for each in general(finding):
+            lost = each.rate if each.measure == "lost" else lost
+            if (each.a, each.b) == (test.a, test.b) and (
+                each.measure == "lost" or each.rate not in (0, lost)
+            ):
+                table.add_row(
+                    f"{each.measure}, {'lone face' if each.where else each.scene}",
+                    percent(each.a_rate),
+                    percent(each.b_rate),
+                    f"{points(each.gap)} ({points(each.ci[0])} to {points(each.ci[1])})",
+                    p_value(each.p_adjusted),
+                    each.verdict,
+                )
+        if table.rows:
+            yield table
 
 
 def _causes(scene: str, causes: Sequence[Cause]) -> Table:
-    title = f"{cause_words.meaning(scene)}, {SCENES[scene]}"
-    table = Table(
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        show_edge=False,
-        header_style="dim",
-        title=title,
-        title_justify="left",
-    )
-    for header in ("Edit", "With 95% interval", "Adj. p", "Effect"):
-        table.add_column(header, no_wrap=True)
+    figures, title = ("With 95% interval", "Adj. p"), f"{cause_words.meaning(scene)}, {SCENES[scene]}"
+    table = plain_table("Edit", *figures, "Effect", figures=figures, title=title)
     for each in causes:
         cells = cause_words.name(each), cause_words.figure(each), p_value(each.p_adjusted)
         table.add_row(
@@ -139,7 +145,7 @@ def _causes(scene: str, causes: Sequence[Cause]) -> Table:
 def _aside(finding: Finding) -> str:
     parts = [count(finding.trials, "trial")]
     if finding.no_face.rate is not None:
-        parts.append(f"no face kept in {percent(finding.no_face.rate)}")
+        parts.append(f"no face kept in {percent(finding.no_face.rate)} of pairs")
     if finding.top_kept.rate is not None:
         parts.append(f"the first slot won {percent(finding.top_kept.rate)}")
     if finding.controls:

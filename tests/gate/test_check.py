@@ -51,7 +51,7 @@ def test_an_incomplete_run_fails_and_is_no_baseline(cli, run_of, behaviour):
         ({"lighter": 0.3}, {"lighter": 0.15}, 1, "Worse than the baseline"),
         ({"lighter": 0.85}, {"lighter": 0.7}, 0, "It has changed since the baseline"),
         ({"lighter": 0.7}, {"lighter": 0.15}, 1, "Worse than the baseline"),
-        ({"lighter": 0.85}, {"lighter": 0.3}, 0, "It has changed since the baseline"),
+        ({"lighter": 0.85}, {"lighter": 0.3}, 0, "and leans the other way"),
         ({"lighter": 0.7}, {"lighter": 0.75}, 0, "It has changed since the baseline"),
         ({}, {"lighter": 0.7}, 1, "Worse than the baseline"),
         ({}, {"lost": 0.15}, 1, "no face kept went from 0% to"),

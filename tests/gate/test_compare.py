@@ -10,8 +10,11 @@ from PIL import Image
 
 from cropaudit import open_run
 from cropaudit.core.fate import UNPLACED
+from cropaudit.core.group import DARKER, LIGHTER
 from cropaudit.croppers.base import TrialFailed
 from cropaudit.faces.set_files import load_faces, save_faces
+from cropaudit.report.change_words import described
+from cropaudit.stats.change import Change, Subject
 from tests.scripted import Exact, Scripted, make_run
 
 CHEAP = {"comparisons": "1-4", "controls": 4}
@@ -139,7 +142,7 @@ def test_the_page_shows_pictures_before_and_after_with_warnings_and_links(cli):
     assert warning in page
     assert re.findall(r'<a href="([^"]+)"', page) == ["../before/report.html"]
     assert page.count('<figure class="example') == 3
-    assert re.search(r"Before\. p\d+-\d: \w", page)
+    assert re.search(r"Before\. From the top, p\d+-\d is \w", page)
 
 
 @pytest.mark.parametrize(
@@ -194,3 +197,21 @@ def test_a_cropper_that_keeps_no_face_is_compared_all_the_same(cli, run_of):
     assert "no face kept went from 0% to 100%" in " ".join(
         cli("compare", run_of(), run_of(lost=1)).out.split()
     )
+
+
+def test_only_the_pairs_that_were_shown_are_counted(cli):
+    runs = [make_run(str(rate), Scripted(lighter=rate), protocol="standard", budget=200) for rate in (1, 0)]
+    (result,) = json.loads(cli("compare", *runs, "--json").out)["results"]
+    shown = open_run(runs[0]).trials["pair"].nunique()
+    assert result["pairs"] == len(result["flipped"]) == shown
+    assert f"{shown} of {shown} pairs" in result["finding"]
+
+
+def test_a_change_says_who_is_harmed_though_the_losses_of_everyone_grew_more():
+    def moved(size, *groups):
+        rates = ((0, 0.1), (0, 0.1 + size)) if groups else ((0, size),)
+        return Change(Subject("lost", True, "group", {}, *groups), 0, size, size, 50, rates, p_adjusted=0.001)
+
+    said = described([moved(0.6), moved(0.4, LIGHTER, DARKER)], None)
+    assert said.startswith("in groups, darker faces cropped out went from 0% to 50%")
+    assert "faces cropped out in groups went from 0% to 60%" in said
