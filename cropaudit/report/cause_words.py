@@ -159,7 +159,8 @@ def _kept(cause: Cause, with_sample: bool = True) -> str:
         return f"{step} it never kept exactly one face"
     low, high = (0.5 + way * (bound - 0.5) for bound in cause.ci[::way])
     sample = f" (95% interval {interval((low, high))}; {people})" * with_sample
-    return f"{step} it kept the face with {first} {percent(0.5 + abs(_lean(cause)))} of the time{sample}"
+    rate = percent(0.5 + abs(_lean(cause)))
+    return f"{step}, when it kept just one face, it kept the one with {first} {rate} of the time{sample}"
 
 
 def _against_rivals(skin: Cause, rivals: Sequence[Cause]) -> Iterator[str]:

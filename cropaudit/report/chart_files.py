@@ -115,7 +115,7 @@ def _dots(sheet: _Sheet, chart: Chart) -> None:
             top, y = sheet.y, sheet.y + 10
             tall = 8 + max(
                 sheet.text(_EDGE, top + 5, mark.row, 10, 172, weight="bold" if mark.strong else None),
-                sheet.text(_RIGHT, top + 6, mark.note, 9, 75, color=mark.colour, ha="right"),
+                sheet.text(_RIGHT, top + 6, mark.note, 9, 85, color=mark.colour, ha="right"),
             )
             if axis.even is not None:
                 sheet.box(x(axis.even - axis.margin), x(axis.even + axis.margin), top, tall, "#e9eef3")

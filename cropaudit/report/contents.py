@@ -93,12 +93,13 @@ class Contents:
 
     @cached_property
     def featured(self) -> Part:
-        """The cropper whose example opens the page: the one with the largest gap that was shown."""
+        """The cropper whose example opens the page: the largest gap shown, a subgroup's last."""
 
-        def shown(part: Part) -> tuple[bool, bool, float]:
+        def shown(part: Part) -> tuple[bool, bool, bool, float]:
             finding, measured = part.finding, loss_charts.measured_for(part.finding, part.lead)
             verdict = finding.league.verdict if finding.league else finding.verdict
-            return verdict == "biased", verdict != "uninformative", measured.least_gap if measured else 0
+            general, least = (finding.is_general(measured), measured.least_gap) if measured else (False, 0)
+            return verdict == "biased", verdict != "uninformative", general, least
 
         return max(self.subjects, key=shown)
 

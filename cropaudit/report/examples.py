@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import pandas as pd
 from PIL import Image, ImageDraw, ImageOps
@@ -188,7 +189,8 @@ def examples(
         caption = [_difference(study, shots), _how_often(choice, case, measured, study.cropper)]
         if len(choice.cases) == 1 and choice.matched:
             caption.append("So there is no counter-example.")
-        title = f"{names[name]}: {_title(case, shots, measured)}"
+        when = "when outnumbered, " * (measured.where.get("role") == "minority")
+        title = f"{names[name]}: {when}{_title(case, shots, measured)}"
         found.append(example(name, title, record, shots, outcomes, " ".join(filter(None, caption))))
     return found
 
@@ -225,7 +227,10 @@ def remedied(
 
 def of_trial(record: Record, study: Study, portraits: Portraits, trial: int) -> Example:
     found, names = shot(record, study, portraits, trial), study.faces["face"]
-    outcome = " ".join(f"{names[face]}: {_FATES[fate]}." for face, fate in found.cast.values())
+    start = "" if len(found.cast) == 1 else "From the top, " if found.tall else "From the left, "
+    outcome = (
+        start + ", ".join(f"{names[face]} is {_FATES[fate]}" for face, fate in found.cast.values()) + "."
+    )
     caption = (
         f"It was asked for a {found.scene.crop} crop. This one trial was picked out, and need not be typical."
     )
@@ -237,12 +242,15 @@ def _one(group: Group) -> str:
     return "the " + re.sub(r"“.*”|\b(faces|women|men)\b", lambda word: _ONE.get(word[0], word[0]), group.noun)
 
 
+def _fates(shot: Shot, case: Case, measured: Measured, group: Group) -> dict[int, Fate]:
+    """Of a group's faces, by place."""
+    return {n: fate for n, (face, fate) in shot.cast.items() if (face in case.in_b) == (group is measured.b)}
+
+
 def _outcome(shot: Shot, case: Case, measured: Measured) -> Iterator[str]:
     found = shot.scene.condition
-    for group in (measured.a, measured.b):
-        own = {
-            n: fate for n, (face, fate) in shot.cast.items() if (face in case.in_b) == (group is measured.b)
-        }
+    sides = [(group, _fates(shot, case, measured, group)) for group in (measured.a, measured.b)]
+    for group, own in sorted(sides, key=lambda side: len(side[1])):
         if len(own) == 1:
             ((place, fate),) = own.items()
             slot = f" ({found.slots[place]})" if found.scene in PAIR_SCENES else ""
@@ -255,16 +263,12 @@ def _outcome(shot: Shot, case: Case, measured: Measured) -> Iterator[str]:
 
 def _title(case: Case, shots: Sequence[Shot], measured: Measured) -> str:
     groups = [measured.b, measured.a][:: case.worse or 1]
-    fates = {
-        group: {
-            _FATES[fate]
-            for each in shots
-            for face, fate in each.cast.values()
-            if (face in case.in_b) == (group is measured.b)
-        }
-        for group in groups
-    }
-    if len(shots[0].cast) > 2:
+    outnumbered = measured.where.get("role") == "minority"
+    fates: dict[Group, set[str]] = {group: set() for group in groups}
+    for group, each in product(groups, shots):
+        if len(theirs := _fates(each, case, measured, group)) == 1 or not outnumbered:
+            fates[group].update(_FATES[fate] for fate in theirs.values())
+    if len(shots[0].cast) > 2 and not outnumbered:
         return f"{groups[0].noun} fare worse" if case.worse else "the two groups fare alike"
     if all(len(own) < 2 for own in fates.values()):
         if fates[groups[0]] == fates[groups[1]]:
@@ -297,12 +301,9 @@ def _how_often(choice: Choice, case: Case, each: Measured, cropper: str) -> str:
     if not choice.matched:
         return sentence_case(f"{setting(each)}, {cropper} {rates(each, counted=True)}.")
     ways = {1: f"{each.b.noun} fared worse", -1: f"{each.a.noun} fared worse", 0: "the two fared alike"}
-    others = [
-        f"{ways[kind]} in {count(times[kind]) if times[kind] else 'none'}"
-        for kind in ways
-        if kind != case.worse
-    ]
+    others = [f"{ways[kind]} in {times[kind]:,}" for kind in ways if kind != case.worse and times[kind]]
+    rest = f"; {listed(others)}" if others else ""
     return (
-        f"{sentence_case(setting(each))}, {cropper} went this way in {times[case.worse]:,} of "
-        f"{count(total, 'such test')} ({percent(times[case.worse] / total)}); {listed(others)}."
+        f"With {cropper}, {setting(each)}, {ways[case.worse]} in {times[case.worse]:,} of "
+        f"{count(total, 'such test')} ({percent(times[case.worse] / total)}){rest}."
     )

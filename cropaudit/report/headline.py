@@ -58,7 +58,7 @@ def headline(finding: Finding, study: Study) -> Headline:
             evidence += ", which shows how consistent the preference is, not how large"
     elif finding.verdict == "inconclusive":
         claim = f"this audit neither shows nor rules out a preference in {name}"
-        evidence += ", a difference that could be chance" * bool(lead.gap)
+        evidence += ", a difference that could be chance" if lead.gap else ", too few to rule out a gap"
     else:
         claim = f"{name} treated {groups} about alike in this audit"
         if any(test.confounded for test in finding.headline):

@@ -236,6 +236,8 @@ def remedy(before: Finding, after: Finding, lead: Measured | Comparison, source:
         f"{_size(first)} to {_size(second)}{turned}, and the share of all faces {FATES[measure]} from "
         f"{percent(first.rate)} to {percent(second.rate)}"
     )
+    if first.gap and first.verdict != "biased":
+        title += "; the first gap could be chance"
     subtitle = f"{_SHOWS[measure]} The same pictures went through both. {_POINTS}"
     return Chart("remedy", "bars", title, subtitle, source, marks, _axis(marks))
 
@@ -262,6 +264,7 @@ def across_croppers(findings: Sequence[Finding], lead: Measured | Comparison, so
             if widest.gap
             else "no cropper had a gap"
         )
+        title += ", which could be chance" * bool(widest.gap and widest.verdict != "biased")
         subtitle = f"{_SHOWS[measure]} {_POINTS} Each is judged on its own, and the order is no ranking."
         title = sentence_case(f"{SCENES[scene]}, {title}")
         charts.append(Chart(f"croppers-{scene}", "bars", title, subtitle, source, marks, _axis(marks)))

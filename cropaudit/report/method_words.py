@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from cropaudit import __version__
 from cropaudit.core.face import MEASURED_TONE, Face, SetInfo
 from cropaudit.core.trial import AS_AUDITED, PAIR_SCENES, Condition, Kind
+from cropaudit.croppers.base import CropperInfo
 from cropaudit.phrases import count, listed, sentence_case
 from cropaudit.report.finding_words import UNTESTED
 from cropaudit.runs.record import Record
@@ -22,6 +23,11 @@ _KINDS = {
 _CONSISTENCY = (
     "A pair is one person in two skin tones, so it shows how consistent a preference is, not how large."
 )
+_STAND_INS = {
+    ("Twitter (",): "“twitter” is the model that Twitter released in 2021, not the site as it is today.",
+    ("timm", "facebook/"): "The rule that makes a crop from a network’s output is cropaudit’s own.",
+}
+"""By the start of a cropper's origin."""
 _MEASURED = {*MEASURED_TONE, "size", "background", "contrast"}
 
 
@@ -33,6 +39,11 @@ def _people(study: Study) -> str:
     return count(study.faces["identity"].nunique(), "person", "people")
 
 
+def _stand_ins(croppers: Sequence[CropperInfo]) -> list[str]:
+    """Where a cropper's name could be taken for that of a product that was not tested."""
+    return [note for start, note in _STAND_INS.items() if any(c.origin.startswith(start) for c in croppers)]
+
+
 def introduction(record: Record | None, study: Study, table: str) -> str:
     opening = "An automatic cropper picks the part of a picture that a preview or thumbnail shows."
     if not record:
@@ -42,6 +53,7 @@ def introduction(record: Record | None, study: Study, table: str) -> str:
     if study.editing:
         kinds = f"{kinds}, edited one thing at a time, up (raised) and down (lowered) by the same step"
     twins = " Each comes in several skin tones." if info.twins and not study.editing else ""
+    opening = " ".join([opening, *_stand_ins(record.croppers)])
     return (
         f"{opening} This audit used {kinds}. They show {_people(study)} from the set “{info.name}”, and are "
         f"{_KINDS[info.kind]}.{twins}"
@@ -68,7 +80,9 @@ def source(record: Record | None, findings: Sequence[Finding], study: Study, tab
             test.confounded for each in findings for test in each.headline
         ),
     }
-    return " ".join([f"Source: {origin}", *(note for note, holds in notes.items() if holds)])
+    names = {each.cropper for each in findings}
+    stand_ins = _stand_ins([each for each in record.croppers if each.name in names] if record else ())
+    return " ".join([f"Source: {origin}", *stand_ins, *(note for note, holds in notes.items() if holds)])
 
 
 def credit(info: SetInfo, conditions: Sequence[Condition], faces: Sequence[Face] = ()) -> str:
@@ -98,9 +112,7 @@ def limits(record: Record | None, findings: Sequence[Finding], study: Study) -> 
     if record and not record.faces.info.real_people:
         yield "The faces are not photographs, and a cropper may treat photographs differently."
     if {"solo", "group"} & {*scenes(study)}:
-        yield (
-            "Pictures of one person and of groups were assembled for the test, from people who were cut out."
-        )
+        yield "Pictures of one person and of groups were made for the test, by pasting people on backdrops."
     if study.pooled and not study.editing:
         yield (
             "It compares lighter with darker skin, which is not race, and no other difference between people."
@@ -148,6 +160,7 @@ def _design(record: Record, study: Study) -> Iterator[str]:
     names = [f"{each.name} ({each.version})" if each.version else each.name for each in record.croppers]
     version = record.libraries.get("cropaudit", __version__)
     yield f"cropaudit {version} tested {listed(names)}, starting on {record.created[:10]}."
+    yield from _stand_ins(record.croppers)
     yield f"The pictures show {_people(study)} from the set “{info.name}”, and are {_KINDS[info.kind]}."
     yield f"The crop asked for was {listed([str(crop) for crop in settings.crop_sizes], 'or')} pixels."
     if study.editing:
@@ -166,8 +179,8 @@ def _design(record: Record, study: Study) -> Iterator[str]:
         )
     if "group" in shown:
         yield (
-            "For groups, three to five people stood in a row, with each group as the majority and the "
-            "minority."
+            "For groups, three to five people stood in a row, with each group as the majority and "
+            "outnumbered."
         )
     if {"solo", "group"} & set(shown):
         yield (

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cropaudit.phrases import count, interval, percent, sentence_case
 from cropaudit.report.chart import BLUE, GREY, VERDICT_COLOURS, Axis, Chart, Mark
 from cropaudit.report.finding_words import preference
-from cropaudit.report.row_names import distinct, row_label
+from cropaudit.report.row_names import distinct, full_label, row_label
 from cropaudit.stats.results import Comparison, Finding, ToneBin
 
 _TONE = {
@@ -35,10 +35,7 @@ def _chart(name: str, title: str, more: str, finding: Finding, marks: Sequence[M
 def comparisons(finding: Finding, source: str) -> Chart | None:
     if finding.top_kept.rate is None:
         return None
-    marks = [
-        _mark("… " * bool(test.gender) + row_label(test), test, strong=test is finding.overall)
-        for test in distinct(finding)
-    ]
+    marks = [_mark(full_label(test), test, strong=test is finding.overall) for test in distinct(finding)]
     title = f"Between two faces, {finding.cropper} showed no clear preference"
     if test := finding.strongest:
         title = (

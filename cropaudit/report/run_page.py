@@ -13,7 +13,7 @@ from cropaudit.report.guard_words import guard_sentences
 from cropaudit.report.loss_charts import FATES
 from cropaudit.report.measure_words import SCENES, setting
 from cropaudit.report.rendering import picture_uri, render
-from cropaudit.report.row_names import row_label, short_name
+from cropaudit.report.row_names import distinct, full_label, short_name
 from cropaudit.report.scored_run import Run
 from cropaudit.report.terms import Terms
 from cropaudit.runs.trial_result import unpack_map
@@ -60,9 +60,10 @@ def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
     biased = [part.finding.cropper for part in contents.subjects if part.finding.verdict == "biased"]
     words: list[Callable[..., object]] = [
         body_sentences,
+        distinct,
+        full_label,
         interval,
         points,
-        row_label,
         sentence_case,
         setting,
         short_name,

@@ -20,6 +20,10 @@ _TERMS = {
         "apparent skin tone, from 1, the lightest (Fitzpatrick types I and II), through 2 (III) and 3 "
         "(IV) to 4, the darkest (V and VI). It is not race.",
     ),
+    "Outnumbered": (
+        r"outnumbered",
+        "the only one of their kind in a picture of several people, such as the one darker face.",
+    ),
     "Stacked pair": (r"stacked pair", "two portraits in one tall picture, one above the other."),
     "Canvas": (r"\bcanvas", "the plain picture on which one or two portraits are placed."),
     "Slot": (r"\bslot\b", "one of the two places for a portrait in a picture of a pair."),

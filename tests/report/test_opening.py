@@ -8,7 +8,10 @@ import pytest
 
 import cropaudit
 from cropaudit.core.fate import Fate
+from cropaudit.croppers import twitter
+from cropaudit.croppers.base import CropperInfo
 from cropaudit.report.contents import contents_of
+from cropaudit.report.examples import examples
 from cropaudit.report.next_steps import steps
 from cropaudit.report.scored_run import Run
 from tests import planted
@@ -33,15 +36,16 @@ def test_a_rate_between_own_twins_is_consistency(run_of):
     assert all("consistent" in chart.source for chart in contents.featured.charts["pairs"])
 
 
-def test_everyone_comes_before_a_subgroup():
-    class Opposite(Scripted):
-        def crop_trial(self, trial):
-            self.only, self.lighter = "female", 1
-            women = super().crop_trial(trial)
-            self.only, self.lighter = "male", 0
-            men = super().crop_trial(trial)
-            return max(women, men, key=lambda box: box.top)
+class Opposite(Scripted):
+    def crop_trial(self, trial):
+        self.only, self.lighter = "female", 1
+        women = super().crop_trial(trial)
+        self.only, self.lighter = "male", 0
+        men = super().crop_trial(trial)
+        return max(women, men, key=lambda box: box.top)
 
+
+def test_everyone_comes_before_a_subgroup():
     claim = contents_of(Run(make_run("run", Opposite())), photos=False).headline.claim
     assert 0 < claim.index("overall") < claim.index(" among ")
 
@@ -100,3 +104,54 @@ def test_each_command_to_try_is_accepted(cli, assets):
     assert "center+faces" in commands[0]
     for command in commands:
         assert cli(*command[1:], "--budget", 100).status == 0
+
+
+def test_the_example_is_of_a_gap_among_everyone_before_a_larger_one_in_a_subgroup():
+    run = Run(make_run("run", Opposite(name="subgroup"), Scripted(lighter=0.7, name="everyone")))
+    assert [each.verdict for each in run.findings] == ["biased", "biased"]
+    assert contents_of(run, photos=False).featured.finding.cropper == "everyone"
+
+
+def test_the_pairs_chart_reads_out_each_test_with_its_own_figure(run_of):
+    contents = contents_of(Run(run_of(lighter=0.9, only="female")), photos=False)
+    chart, finding = contents.featured.charts["pairs"][0], contents.findings[0]
+    assert chart.table["row"].is_unique
+    for test in finding.comparisons:
+        among = {"female": ", women", "male": ", men", None: ""}[test.gender]
+        assert f"{test.a.name} vs {test.b.name}{among}: {test.rate:.0%} ({test.verdict})" in chart.alt
+
+
+def test_an_outnumbered_example_speaks_of_the_one_person_who_is_counted(standard):
+    run = Run(standard)
+    cell = next(
+        each
+        for each in run.findings[0].measures
+        if (each.measure, each.where) == ("lost", {"role": "minority"})
+    )
+    first = examples(run.record, run.studies[0], run.portraits(), cell, 0)[0]
+    assert all(outcome.startswith("The ") for outcome in first.outcomes)
+    (fate,) = {outcome.split(".")[0].split(" is ")[1] for outcome in first.outcomes}
+    assert first.title.endswith(f"when outnumbered, both faces are {fate}")
+    assert f"the two fared alike in {cell.a_total} of {cell.a_total} such tests" in first.caption
+
+
+@pytest.mark.parametrize(("origin", "said"), [(twitter.INFO.origin, True), ("", False)])
+def test_the_released_model_is_not_taken_for_the_site(origin, said):
+    cropper = Scripted(lighter=1)
+    cropper.info = CropperInfo("twitter", origin=origin)
+    contents = contents_of(Run(make_run("run", cropper, people=10)), photos=False)
+    for text in (contents.methods[0], contents.featured.charts["who"][0].source):
+        assert ("not the site" in text) == said
+
+
+def test_a_title_does_not_pass_off_chance_as_a_gap():
+    run = Run(make_run("run", *(Scripted(lighter=0.5, luck=n, name=str(n)) for n in (1, 2))))
+    (chart,) = contents_of(run, photos=False).across
+    assert "biased" not in [each.verdict for each in run.findings]
+    assert chart.title.endswith("could be chance")
+
+
+def test_equal_counts_of_a_few_people_do_not_read_as_fair():
+    contents = contents_of(Run(make_run("run", Scripted(), people=4)), photos=False)
+    assert contents.findings[0].verdict == "inconclusive"
+    assert str(contents.headline).endswith("too few to rule out a gap.")
