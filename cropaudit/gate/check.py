@@ -93,11 +93,14 @@ def _never_accepted(
     finding: Finding, accepted: Accepted, moved: Sequence[Change], tolerance: float
 ) -> Measured | None:
     """A baseline may have too few faces to show a change, or none of a measure. Unless it was biased
-    itself, that must not excuse a harm that would fail the run without it.
+    itself, that must not excuse a harm that would fail the run without it. Nor does a known harm to one
+    group excuse a smaller one to the other.
     """
 
     def is_new(harm: Measured) -> bool:
         own = [each for each in moved if each.of.names(harm)]
+        if any(each.significant and (each.before or 0) * harm.gap < 0 for each in own):
+            return abs(harm.gap) > tolerance * own[0].of.scale
         if accepted.verdict == "biased":
             return harm.measure == "failed" and not own
         if harm.of_pairs and harm.measure == "lost":
