@@ -67,6 +67,9 @@ class Sighting:
     def shown(self) -> Window:
         return self.frame.shown
 
+    def keeps_any(self, faces: Sequence[Box]) -> bool:
+        return any(keeps(self.place.box(), face) for face in faces)
+
 
 def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ()) -> Match:
     """Find the part of `canvas` that a preview, or a screenshot that holds one, shows.
@@ -78,11 +81,15 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
     source, shot = Picture(canvas), Picture(preview)
     page = regions(shot)
     seen = [each for each in sightings(source, shot, page) if not _is_scrap(source, each, faces)]
-    if seen := seen or [e for e in sightings_by_features(source, shot) if not _is_scrap(source, e, faces)]:
-        seen = [each for each in seen if all(_face_agrees(source, shot, each, face) for face in faces)]
-        if not seen:
+    if all(_may_be_luck(source, each, faces) for each in seen):
+        seen = [e for e in sightings_by_features(source, shot) if not _is_scrap(source, e, faces)]
+    if not all(_may_be_luck(source, each, faces) for each in seen):
+        agreeing = [each for each in seen if all(_face_agrees(source, shot, each, face) for face in faces)]
+        # Twins share their hair and backdrop, so a strip of those cannot outweigh a face of the wrong tone.
+        if len(agreeing) < len(seen) and not any(e.exact or e.keeps_any(faces) for e in agreeing):
             return Match(None, f"{NOT_FOUND}: the face in the preview has another colour")
-        cut = [_cut_sides(source, shot, each) for each in seen]
+        seen = agreeing
+        cut = [_cut_sides(source, shot, page, each) for each in seen]
         places = [place for each in seen for place in (each.extremes if faces else [each.place])]
         exact = len(seen) == 1 and seen[0].exact and not cut[0]
         match = _agreed(places, faces, exact, "it fits more than one place in the canvas")
@@ -96,9 +103,14 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
 
 def _is_scrap(canvas: Picture, seen: Sighting, faces: Sequence[Box]) -> bool:
     """A small piece with no clear edges may be a part of the page, or the backdrop of another picture."""
-    box = seen.place.box()
-    least = 0.6 if faces and not any(keeps(box, face) for face in faces) else 0.33
-    return not seen.exact and max(box[2:]) < least * min(canvas.whole[2:])
+    least = 0.6 if faces and not seen.keeps_any(faces) else 0.33
+    return not seen.exact and max(seen.place.box()[2:]) < least * min(canvas.whole[2:])
+
+
+def _may_be_luck(canvas: Picture, seen: Sighting, faces: Sequence[Box]) -> bool:
+    """Any bar or blur fits some small corner of a suit or a backdrop, so that alone is no answer."""
+    zoom = np.divide(canvas.whole[2:], seen.place.box()[2:]).min()
+    return bool(faces and zoom > 3 and not seen.keeps_any(faces))
 
 
 def _spans(preview: Picture, seen: Sighting) -> bool:
@@ -110,12 +122,15 @@ def _spans(preview: Picture, seen: Sighting) -> bool:
     return False
 
 
-def _cut_sides(canvas: Picture, preview: Picture, seen: Sighting) -> list[int]:
+def _cut_sides(canvas: Picture, preview: Picture, page: Region, seen: Sighting) -> list[int]:
     """Where a preview that has a page around it meets the screenshot's edge, and the canvas goes on."""
     margins = np.abs(np.subtract(seen.shown, preview.whole))
     beyond = np.abs(np.subtract(canvas.whole.carried(seen.place, seen.shown), seen.shown))
     if seen.frame.round or margins.max() < 3 + _RIM * min(seen.shown.width, seen.shown.height):
         return []
+    # With no clear edge, the likeness may have ended before the picture does.
+    if not seen.frame.exact and page.is_surround and page.parts[0].window.overlap(seen.shown) > 0.5:
+        margins = np.minimum(margins, np.abs(np.subtract(page.parts[0].window, preview.whole)))
     return [side for side in range(4) if not margins[side] and beyond[side] > 3]
 
 

@@ -195,3 +195,18 @@ def test_a_preview_that_the_screen_cuts_off_is_not_exact(twins, page):
     match = locate(canvas, screen, faces)
     assert close(match.box, TOP._replace(height=111))
     assert (match.exact, match.cut_off) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("scene", "style", "number", "seed"),
+    [
+        pytest.param("stacked", "element", 41, 2, id="hair beside another twin's face"),
+        pytest.param("stacked", "cut off", 18, 2, id="a bar that fits a suit"),
+        pytest.param("solo", "blurred fill", 19, 11, id="a blur that fits a backdrop"),
+        pytest.param("group", "cut off", 4, 2, id="an unclear edge near the screen's"),
+    ],
+)
+def test_a_scrap_of_likeness_is_not_trusted(scene, style, number, seed):
+    made = cases("twins", [number], seed, style) if scene == "stacked" else None
+    (case,) = made or scene_cases("twins", scene, [number], seed, style)
+    assert judge(case, locate(case.canvas, case.preview, case.faces), style) in ("right", "no answer")
