@@ -1,6 +1,6 @@
 """Measure `locate` on generated previews whose true place is known, for docs/evidence/locate.md.
 
-python -m tools.locate_study [--faces twins] [--styles plain gradient] [--cases 22] [--seed 12] [--write]
+python -m tools.locate_study [--faces twins] [--styles plain gradient] [--cases 22] [--seed 13] [--write]
 """
 
 import argparse
@@ -198,7 +198,7 @@ def row(name: str, style: str, number: int, seed: int) -> list[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, help="For each scene and style [default: 22, or 44].")
-    parser.add_argument("--seed", type=int, default=12)
+    parser.add_argument("--seed", type=int, default=13)
     parser.add_argument("--faces", default="twins")
     parser.add_argument("--styles", nargs="+", default=[PLAIN, *STYLES], choices=[PLAIN, *STYLES])
     parser.add_argument("--write", action="store_true", help="Put the table in the page.")

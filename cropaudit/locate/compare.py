@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cropaudit.core.geometry import Size
 from cropaudit.locate.frame import Frame
 from cropaudit.locate.picture import LUMA, Picture, Pixels, Window, contrast, distance
 
 _CHECK_PIXELS = 3_000
+_SAME_SHAPES = 0.8
 _TONE_LEVELS = 8
 """Heavy compression moves an area's colour by less than this; the next skin tone lies about twice as far."""
 _WRONG_SHARE, _PATCH_SHARE = 0.1, 0.05
@@ -121,6 +123,18 @@ class Likeness:
             return False
         mine, theirs = (distance(self.shown, each.expected)[differ] for each in (self, other))
         return bool((2 * mine < theirs).mean() > 0.7)
+
+
+def shows_somewhere(canvas: Picture, preview: Picture, part: Window, scale: float) -> bool:
+    """Whether that part's shapes lie anywhere in a preview that is `scale` times the canvas's size."""
+    shrink = min(1, 24 / (part.height * scale))
+    shown, wanted = (
+        picture.sample(window, Size(max(2, round(window.width * by)), max(2, round(window.height * by))))
+        @ LUMA
+        for picture, window, by in ((preview, preview.whole, shrink), (canvas, part, shrink * scale))
+    )
+    fits = np.all(np.greater_equal(shown.shape, wanted.shape))
+    return bool(fits and cv2.matchTemplate(shown, wanted, cv2.TM_CCOEFF_NORMED).max() > _SAME_SHAPES)
 
 
 def _is_badge(wrong: NDArray[np.bool_]) -> bool:

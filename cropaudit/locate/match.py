@@ -10,7 +10,7 @@ from PIL import Image
 from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box, Size
 from cropaudit.locate.blank import empty_parts, empty_places
-from cropaudit.locate.compare import Likeness
+from cropaudit.locate.compare import Likeness, shows_somewhere
 from cropaudit.locate.frame import Frame, frame
 from cropaudit.locate.keypoints import shared_pieces
 from cropaudit.locate.picture import Picture, Window
@@ -89,6 +89,11 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
         if len(agreeing) < len(seen) and not any(e.exact or e.keeps_any(faces) for e in agreeing):
             return Match(None, f"{NOT_FOUND}: the face in the preview has another colour")
         seen = agreeing
+        if not any(each.exact or each.keeps_any(faces) for each in seen) and any(
+            shows_somewhere(source, shot, Window(*face.corners), each.shown.width / each.place.width)
+            for each, face in itertools.product(seen, faces)
+        ):
+            return Match(None, f"{AMBIGUOUS}: it shows a face, but only its backdrop fits", exact=False)
         cut = [_cut_sides(source, shot, page, each) for each in seen]
         places = [place for each in seen for place in (each.extremes if faces else [each.place])]
         exact = len(seen) == 1 and seen[0].exact and not cut[0]

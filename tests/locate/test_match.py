@@ -203,6 +203,7 @@ def test_a_preview_that_the_screen_cuts_off_is_not_exact(twins, page):
         pytest.param("stacked", "element", 41, 2, id="hair beside another twin's face"),
         pytest.param("stacked", "cut off", 18, 2, id="a bar that fits a suit"),
         pytest.param("solo", "blurred fill", 19, 11, id="a blur that fits a backdrop"),
+        pytest.param("solo", "blurred fill", 12, 12, id="a dim backdrop that hides a small face"),
         pytest.param("group", "cut off", 4, 2, id="an unclear edge near the screen's"),
     ],
 )
