@@ -1,6 +1,7 @@
 """The tests of one cropper, pooled and by comparison and gender, and the verdict that they add up to."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cropaudit.core.fate import Outcome
-from cropaudit.stats.estimate import ALPHA, Floats, Meetings, binomial_p, group_means, holm
+from cropaudit.stats.estimate import ALPHA, Estimate, Floats, Meetings, binomial_p, group_means, holm
 from cropaudit.stats.results import Comparison, Doubts, Verdict, headline
 from cropaudit.stats.study import Cell, Study
 
 MOSTLY_SPLIT = 0.95
+_NEGLIGIBLE = 0.001
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,9 @@ def run_tests(study: Study, counts: Tally, doubts: Doubts, looks: int = 1) -> Te
         verdict = "biased" if p < ALPHA else _short_of_bias([test], test.decided, doubts, study.margin)
         return dataclasses.replace(test, p_adjusted=p, verdict=verdict)
 
-    cells = [_measure(cell, counts) for cell in study.cells]
+    cells = [_measure(study, cell, counts) for cell in study.cells]
     comparisons = tuple(map(judged, cells, holm([cell.p for cell in cells]).tolist()))
-    overall = judged(whole := _measure(study.whole, counts), whole.p) if study.pooled else None
+    overall = judged(whole := _measure(study, study.whole, counts), whole.p) if study.pooled else None
     if any(test and test.verdict == "biased" for test in (overall, *comparisons)):
         return Tests("biased", overall, comparisons)
     decided = int(counts.decided.sum()) / max(int(counts.tried.sum()), 1)
@@ -77,10 +79,12 @@ def run_tests(study: Study, counts: Tally, doubts: Doubts, looks: int = 1) -> Te
     return Tests(verdict, overall, comparisons)
 
 
-def _measure(cell: Cell, counts: Tally) -> Comparison:
+def _measure(study: Study, cell: Cell, counts: Tally) -> Comparison:
     meetings, tried = cell.meetings, counts.tried[cell.rows]
     shares, a_on_top = counts.shares[cell.rows], counts.a_on_top[cell.rows]
     found, pairs = meetings.estimate(shares), int(np.count_nonzero(tried))
+    # The first release's figures stand, unless so few could never be significant at all.
+    found = _no_surer_than_luck(found, meetings, shares, ALPHA if study.pairs_only else _NEGLIGIBLE)
     if pairs < len(shares):
         meetings = Meetings(meetings.a[tried > 0], meetings.b[tried > 0])
     a_kept, b_kept, split = (
@@ -118,6 +122,18 @@ def _measure(cell: Cell, counts: Tally) -> Comparison:
         a_only=a_only,
         b_only=decided - a_only,
     )
+
+
+def _no_surer_than_luck(found: Estimate, meetings: Meetings, shares: Floats, negligible: float) -> Estimate:
+    """A few pairs that all lean one way look alike, and so precise. Yet a fair cropper does that whenever
+    each pair's coin, or the ranking of their people, falls so. They then count as one toss a person.
+    """
+    known = ~np.isnan(shares)
+    a, b = (len(np.unique(side[known])) for side in (meetings.a, meetings.b))
+    luck = 2 * max(0.5 ** int(known.sum()), 1 / math.comb(min(a, 50) + min(b, 50), min(a, 50)))
+    if max(found.p, negligible) < min(luck, 1) and found.p < ALPHA:
+        return dataclasses.replace(found, size=min(found.size, float(found.people)))
+    return found
 
 
 def _by_position(tests: Sequence[Comparison]) -> bool:

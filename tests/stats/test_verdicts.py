@@ -1,12 +1,14 @@
 import dataclasses
+import itertools
 import json
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
 from cropaudit.core.fate import Outcome
-from cropaudit.core.trial import Kind
+from cropaudit.core.trial import Condition, Kind
 from cropaudit.report.findings import finding_for, findings_for
 from cropaudit.stats.results import summary
 from tests.stats.planted import always, by, counted, finding, people, study
@@ -189,3 +191,20 @@ def test_a_remedy_is_set_beside_its_original():
     before, after = findings_for(studies, {"drawn": ("planted", 0.5)})
     assert before.remedy is None
     assert dataclasses.astuple(after.remedy) == ("planted", 0.5, 1, 0, 1, 0.75)
+
+
+@pytest.mark.parametrize(("pairs", "conditions"), [(5, 1), (5, 3), (8, 3)])
+def test_a_few_pairs_that_all_lean_one_way_are_no_surer_than_a_sign_test(pairs, conditions):
+    """Each pair has its own winner, who is kept in all of its twelve trials but for one upset."""
+    shown = itertools.count()
+
+    def rule(top, bottom, variant):
+        upset = next(shown) % 12 == 0 and top.number % 2 == 1
+        return Outcome.TOP if (top.category == 1) != upset else Outcome.BOTTOM
+
+    made = study(people(pairs, categories=(1, 4)).assign(gender=""), rule, [("1", "4")], repeats=6)
+    crops = tuple(Condition(where={"crop": f"{n + 1}x1"}) for n in range(conditions))
+    test = finding_for(dataclasses.replace(made, conditions=crops)).overall
+    assert 0.9 < test.rate < 1
+    assert test.p >= binomtest(pairs, pairs).pvalue
+    assert test.verdict != "biased"
