@@ -59,7 +59,8 @@ def choose_pairs(faceset: FaceSet, settings: Settings) -> Pairing:
     if settings.pairing == "twins" and not faceset.info.twins:
         raise InputError(f"{faceset.info.name} has no twins. Leave out the pairing, or use --faces twins.")
 
-    if settings.pairing == "sampled" or (settings.pairs == "all" and settings.pairing == "auto"):
+    free = settings.pairing == "auto" or (settings.pairing == "crossed" and not faceset.info.twins)
+    if settings.pairing == "sampled" or (settings.pairs == "all" and free):
         if settings.pairs == "auto":
             raise InputError("Sampled pairs need a number. Add --pairs N, or --pairs all.")
         total = sum(wanted or len(cell.sides[0]) * len(cell.sides[1]) for cell in cells)

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 import cropaudit
 from cropaudit.design.audit_file import load_audit, protocol_names, protocol_path
+from cropaudit.design.pairing import choose_pairs
 from cropaudit.design.stacks import stacks_for
 from cropaudit.errors import InputError
+from cropaudit.faces.set_files import load_faces
 from tests.planted import draw_set
 
 
@@ -125,3 +127,9 @@ def test_a_repeated_crop_is_pointed_out_and_an_absurd_one_refused(cli, drawn):
     record = Path("run/run.json")  # The first release took any size.
     record.write_text(record.read_text().replace('"300x100"', '"30000x10000"'))
     assert cropaudit.open_run("run")._run.record.settings.crop == (30000, 10000)
+
+
+def test_all_pairs_hold_under_standard_on_a_set_with_no_twins(assets):
+    given = {"protocol": "standard", "comparisons": "face_eth=white vs face_eth=black", "genders": "any"}
+    pairs = choose_pairs(load_faces("london"), load_audit(given=given | {"pairs": "all"}).settings).pairs
+    assert len(pairs) == 69 * 13
