@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cropaudit.core.group import Group
 from cropaudit.design.rerun_command import command_for
-from cropaudit.phrases import percent, points
+from cropaudit.phrases import gender_noun, percent, points
 from cropaudit.report.measure_words import setting
 from cropaudit.report.row_names import short_name
 from cropaudit.runs.record import Record
@@ -44,7 +44,7 @@ def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
             ]
             for name, rung in rungs.items()
         },
-        LARGEST: [gap_words(each.largest) for each in placings],
+        LARGEST: list(map(_largest, findings)),
     }
     columns = {title: cells for title, cells in columns.items() if any(cells)}
     notes = [
@@ -87,6 +87,17 @@ def _rates(lost: Measured | None, finding: Finding, named: bool) -> str:
     failed = [it for it in finding.measures if it.measure == "failed" and it.rate and cell(it) == cell(lost)]
     shares = (f"{percent(each.a_rate)} / {percent(each.b_rate)}" for each in (lost, *failed))
     return "; no crop ".join(shares) + f" ({_groups(lost)})" * named
+
+
+def _largest(finding: Finding) -> str:
+    """A verdict that rests on the pair test alone shows that test, and not a gap that could be chance."""
+    largest, pairs = finding.league.largest if finding.league else None, finding.strongest
+    if not pairs or (largest and largest.verdict == "biased"):
+        return gap_words(largest)
+    gap, low, high = (abs(round(200 * (rate or 0) - 100)) for rate in (pairs.rate, *pairs.ci))
+    among = f", among {gender_noun(pairs.gender)}" if pairs.gender else ""
+    figure = f"{gap} ({min(low, high)} to {max(low, high)})"
+    return f"{figure}: {pairs.favoured[1].noun} lost more in pairs that kept one face{among}"
 
 
 def gap_words(measured: Measured | None) -> str:

@@ -66,3 +66,12 @@ def test_a_run_with_a_guard_tells_what_it_changed(cli, assets):
     assert found.added_seconds > 0
     assert f"moved {found.moved} of {found.crops} crops" in done.out
     assert "Largest" in done.out
+
+
+def test_a_verdict_that_rests_on_the_pair_test_is_not_set_beside_no_clear_gap(three):
+    only_pairs = [dataclasses.replace(each, measures=()) for each in three.findings]
+    rows = league.table(placed(only_pairs)).rows
+    assert [row[-1].partition(": ")[2].split()[:2] for row in rows[:2]] == [
+        ["darker", "faces"],
+        ["lighter", "faces"],
+    ]
