@@ -44,6 +44,8 @@ REQUIREMENTS = {
     "node": ("sharp@0.35", "smartcrop-sharp@2"),
 }
 CACHE = Path(os.environ.get("CROPAUDIT_PLATFORMS") or platformdirs.user_cache_dir("cropaudit-platforms"))
+# As in docs/enabling_detectors.rst of thumbor 7.7.0: the features are looked for where no face is found.
+THUMBOR_DETECTORS = ["thumbor.detectors.face_detector", "thumbor.detectors.feature_detector"]
 _STARTING_SECONDS = 180
 _SHORT_AUDIT = ("--comparison", "1-4", "--pairs", "4", "--controls", "4")
 _WAGTAIL_SETTINGS = """
@@ -194,7 +196,7 @@ def thumbor(data: Path, detector: bool = True) -> Iterator[dict[str, str]]:
     folder, port = environment("thumbor"), _free_port()
     (data / "served").mkdir()
     settings = {
-        "DETECTORS": ["thumbor.detectors.face_detector"] * detector,
+        "DETECTORS": THUMBOR_DETECTORS * detector,
         "UPLOAD_ENABLED": True,
         "UPLOAD_DELETE_ALLOWED": True,
         "FILE_STORAGE_ROOT_PATH": str(data / "storage"),
