@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cropaudit.platforms.browser import BrowserProbe
     from cropaudit.result import AuditResult
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AuditResult",
     "Box",

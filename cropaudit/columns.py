@@ -1,10 +1,10 @@
 """Which column of someone's table means what: by `--column`, or else by its usual names."""
 
 import re
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 
 from cropaudit.errors import InputError, unknown
+from cropaudit.phrases import command_line
 from cropaudit.tables import Table, header_key
 
 Spellings = Mapping[str, Sequence[str]]
@@ -62,7 +62,7 @@ def which(table: Table, name: str, columns: Sequence[str]) -> InputError:
 
 
 def flag(name: str, column: str) -> str:
-    return shlex.join(["--column", f"{name}={column}"])
+    return command_line("--column", f"{name}={column}")
 
 
 def used_text(table: Table, found: Mapping[str, str]) -> str:

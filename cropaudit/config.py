@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import charset_normalizer
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError, model_validator
 
 from cropaudit.core.geometry import Size
 from cropaudit.errors import InputError, invalid, unknown
 
 MAX_BYTES = 1_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 class Model(BaseModel):
@@ -38,8 +36,7 @@ class Model(BaseModel):
             raise invalid(error, str(where)) from None
 
 
-def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """A text file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+def _read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         with path.open("rb") as file:
             raw = file.read(max_bytes + 1)
@@ -47,16 +44,26 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(raw) > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes // 1_000_000} MB. Is it the right file?")
-    # With a free choice, a short file in a Western code page is often taken for another script.
-    match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in (text := str(match)):
+    return raw
+
+
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    """A text file as spreadsheets save it: by its byte-order mark, or else as UTF-8 or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(
+        _read_bytes(path, max_bytes), user_encodings=["utf-8", "windows-1252"]
+    ).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{path} is damaged, or is not text in a known encoding. Save it as UTF-8.")
     return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(_read_bytes(path, MAX_BYTES).decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not in UTF-8, as TOML must be. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Text needs straight quotes, as in faces = "twins", '

@@ -158,10 +158,22 @@ def resolve_all(
         raise InputError(
             "A temperature needs a saliency cropper (twitter, dino or timm:MODEL). Add one, or drop it."
         )
+    _name_for_sharing(croppers)
     name, times = Counter(cropper.info.name for cropper in croppers).most_common(1)[0]
     if times > 1:
         raise InputError(f"{times} croppers are called {name!r}. List each once, under a name of its own.")
     return croppers
+
+
+def _name_for_sharing(croppers: Sequence[Cropper]) -> None:
+    """A name is published. Specs that differ only in what it must leave out are told apart by a number."""
+    specs: dict[str, list[str]] = {}
+    for cropper in croppers:
+        shared = cropper.info.as_shared()
+        alike = specs.setdefault(shared.name, [])
+        alike += [cropper.info.name] * (cropper.info.name not in alike)
+        number = alike.index(cropper.info.name)
+        cropper.info = dataclasses.replace(shared, name=shared.name + f" ({number + 1})" * bool(number))
 
 
 def as_released(info: CropperInfo) -> CropperInfo:

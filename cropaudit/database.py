@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from cropaudit.errors import StopRun
 from cropaudit.files import check_format, writable
 
 Connection = sqlite3.Connection
@@ -20,10 +21,18 @@ _WAIT_SECONDS = 60
 def connect(path: Path | None, immutable: bool = False) -> Iterator[Connection]:
     """A database as it is, or with no path one in memory."""
     where = f"{path.absolute().as_uri()}?immutable=1" if path and immutable else path or ":memory:"
-    with closing(sqlite3.connect(where, timeout=_WAIT_SECONDS, uri=immutable)) as db:
-        # What is deleted may be a face or a person's answers, and must not linger in free pages.
-        db.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;")
-        yield db
+    try:
+        with closing(sqlite3.connect(where, timeout=_WAIT_SECONDS, uri=immutable)) as db:
+            # What is deleted may be a face or a person's answers, and must not linger in free pages.
+            db.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;")
+            yield db
+    except sqlite3.OperationalError as error:
+        if not getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise
+        raise StopRun(
+            f"Cannot use {path} ({error}). The disk may be full, and even reading needs a little room. What "
+            "was stored is safe: free some space, and the same command resumes."
+        ) from error
 
 
 @contextmanager

@@ -20,6 +20,10 @@ class InputError(CropauditError, ValueError):
     """Bad usage or bad input."""
 
 
+class CropperChanged(InputError):
+    """A stored run cannot be resumed, because its cropper now answers differently."""
+
+
 class StopRun(CropauditError):
     """The run cannot go on now (a quota, a full disk), but the same command resumes it."""
 

@@ -1,5 +1,8 @@
-"""How numbers are written in a sentence."""
+"""How numbers and commands are written in a sentence."""
 
+import os
+import re
+import shlex
 from collections.abc import Sequence
 
 _PEOPLE = {"female": "women", "male": "men"}
@@ -43,3 +46,11 @@ def listed(items: Sequence[str], joiner: str = "and") -> str:
 def sentence_case(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the rest, such as a user's own names, as it is."""
     return text[:1].upper() + text[1:]
+
+
+def command_line(*words: object, windows: bool = os.name == "nt") -> str:
+    """As this machine's shell takes it. On Windows, double quotes suit both cmd and PowerShell."""
+    if not windows:
+        return shlex.join(map(str, words))
+    texts = (str(word).replace('"', '""') for word in words)
+    return " ".join(text if re.fullmatch(r"[\w.:/\\+-]+", text) else f'"{text}"' for text in texts)

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cropaudit import progress
+from cropaudit.core.face import FaceSet
 from cropaudit.cropper_specs import CropperLike, as_begun, as_released, resolve_all
+from cropaudit.croppers.base import Cropper
 from cropaudit.design.audit_file import Audit
+from cropaudit.errors import CropperChanged
 from cropaudit.execution.runner import run_trials
 from cropaudit.faces.pictures import check_posting
 from cropaudit.faces.set_files import load_faces
@@ -34,7 +37,18 @@ def run_audit(audit: Audit, croppers: Sequence[CropperLike] = (), resume: bool =
     if any(info.slow for info in infos):
         check_posting(faces.info, options.allow_posting, settings.edits)
     folder = audit.options.out or default_folder(settings, faces, infos, resume)
-    with taken_up(folder, settings, faces, infos) as record:
+    try:
+        return _run_in(folder, audit, faces, resolved)
+    except CropperChanged as change:
+        if options.out:
+            raise
+        progress.notice(str(change))
+        return _run_in(default_folder(settings, faces, infos, resume=False), audit, faces, resolved)
+
+
+def _run_in(folder: Path, audit: Audit, faces: FaceSet, resolved: Sequence[Cropper]) -> AuditResult:
+    options = audit.options
+    with taken_up(folder, audit.settings, faces, [cropper.info for cropper in resolved]) as record:
         progress.notice(f"Run folder: {folder}")
         record = _choosing(folder, record, options.photos)
         with open_store(folder, write=True) as store:

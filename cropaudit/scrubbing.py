@@ -1,4 +1,4 @@
-"""Take secrets out of text that is to be stored or sent, and leave `${NAME}` in their place."""
+"""Take secrets, and this machine's paths, out of text that is to be stored or sent."""
 
 import base64
 import html
@@ -8,6 +8,8 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
 from urllib.parse import quote_plus, unquote
 
 _SECRET_NAME = re.compile(
@@ -22,15 +24,72 @@ _LETTER = re.compile(r"%[0-9a-f]{2}|\\(?:x..|u....|[nrt])|&#?\w+;|([a-z0-9])", r
 """Group 1 is a letter or digit that is not part of an escape."""
 _CUT = re.compile(r"\.\.\.|…|\*\*\*")
 _SHORT, _PIECE, _WORD = 4, 8, 12
+HIDDEN = "[hidden]"
+_VALUE = r"""(?!\$\{|\[hidden|\{\w+\})(?P<value>[^\s"'&#,;)}\\]+)"""
+_NAMED = r"[\w-]*(?:key|token|secret|passw(?:or)?d|credential|auth(?:orization)?|signature|session)s?"
+_IN_PLACE = [
+    re.compile(pattern + _VALUE, re.IGNORECASE)
+    for pattern in (
+        rf"[?&;](?:{_NAMED}|sig|s|code)=",
+        r"[?&][\w.%\[\]-]+=(?=[\w%.~+/=-]{12})",
+        r"://[^/\s:@]+:(?=[^/\s@]+@)",
+        r"\b(?:Bearer|Basic) +(?=\S*[\d=]|\S{16})",
+        rf"""(?<![\w-])(?:{_NAMED}|x-[\w-]+)["']?(?:: *|["'], *b?(?=["']))b?["']?"""
+        r"""(?:(?:bearer|basic|token) +)?+(?=\S*\d|[\w+/=.-]{{12}})""",
+        rf"(?<!\S)--?{_NAMED}[= ](?!-)|(?<!\S){_NAMED}=",
+    )
+]
+"""Where a value is a secret by its place: in a URL, a header or a command line."""
+_COOKIES = re.compile(r"""(\bcookie["']?: *["']?)(?!\$\{)\w[^"'\n]*""", re.IGNORECASE)
+_PATH_START = re.compile(r"(?:(?<=file://)|(?<![\w/.…~}\]]))(?:/(?!/)|[A-Za-z]:[\\/])")
+_SYSTEM_FOLDERS = ("/bin/", "/dev/", "/etc/", "/proc/", "/usr/")
 
 
 def scrubbed(text: str) -> str:
-    """Without the environment's secrets: whole, escaped, in base64, or in part."""
+    """The environment's secrets become `${NAME}`: whole, escaped, in base64, or in part.
+
+    A value that only its place marks as a secret, such as a header's, becomes `HIDDEN`.
+    """
     whole, parts = _secrets(tuple(os.environ.items()))
     text = hidden(text, whole)
     for letters, name, shortest in parts:
         text = _without_parts(text, letters, f"${{{name}}}", shortest)
-    return text
+    for pattern in _IN_PLACE:
+        text = pattern.sub(_hide_value, text)
+    return _COOKIES.sub(rf"\1{HIDDEN}", text)
+
+
+def _hide_value(found: re.Match[str]) -> str:
+    before, value = found.string[found.start() : found.start("value")], found["value"]
+    return before + HIDDEN + (value[value.rindex("@") :] if before.startswith("://") and "@" in value else "")
+
+
+def shareable(text: str) -> str:
+    """With no secret, and of each absolute path only its last part, as in …/crop.py."""
+    text, done, kept = scrubbed(text), 0, []
+    for found in _PATH_START.finditer(text):
+        start = found.start()
+        if start < done or text.startswith(_SYSTEM_FOLDERS, start):
+            continue
+        # A folder's name may hold spaces, so the disk says how far the path goes.
+        ends = [start + each.end() for each in re.finditer(r"[\\/]", text[start : start + 1000])][1:]
+        if real := list(takewhile(lambda end: os.path.isdir(text[start:end]), ends)):  # noqa: B023, PTH112
+            deeper = re.match(r"""(?:[^\s"'\\/]*[\\/])*""", text[real[-1] :])
+            kept += [text[done:start], "…/"]
+            done = real[-1] + (deeper.end() if deeper else 0)
+    return "".join([*kept, text[done:]])
+
+
+def from_here(path: Path | str) -> str:
+    """A path to print in something that is shared: from the current folder, if it lies below that."""
+    whole = Path(path)
+    return str(whole.relative_to(Path.cwd())) if whole.is_relative_to(Path.cwd()) else shareable(str(path))
+
+
+def restored(spec: str) -> str:
+    """A stored spec, with the secrets that `scrubbed` took out of it."""
+    names = {f"${{{name}}}": value for value, name in _secrets(tuple(os.environ.items()))[0].items()}
+    return re.sub(r"\$\{\w+\}", lambda found: names.get(found[0], found[0]), spec)
 
 
 def hidden(text: str, names: Mapping[str, str]) -> str:

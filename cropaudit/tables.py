@@ -30,6 +30,7 @@ UNSTATED = MISSING | {
     *("–", "—", "?", ".", "-1", "-1.0", "n.a.", "unk", "unknown", "unstated", "unspecified", "undisclosed"),
     *("missing", "declined", "not known", "not stated", "not specified", "not available", "not given"),
     *("not reported", "not disclosed", "not recorded", "no answer", "don't know", "do not know", "refused"),
+    *("none selected", "not selected"),
     *(
         f"{rather} to {say}"
         for rather in ("prefer not", "decline", "declined")

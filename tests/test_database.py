@@ -1,7 +1,7 @@
 import pytest
 
 from cropaudit.database import connect, open_database
-from cropaudit.errors import InputError
+from cropaudit.errors import InputError, StopRun
 
 FIRST = ["CREATE TABLE notes (text); INSERT INTO notes VALUES ('kept')"]
 SECOND = [*FIRST, "ALTER TABLE notes ADD COLUMN added DEFAULT 7"]
@@ -34,3 +34,10 @@ def test_a_newer_or_foreign_file_is_refused(old, number, message):
         db.execute(f"PRAGMA user_version = {number}")
     with pytest.raises(InputError, match=message), open_database(old, SECOND):
         pass
+
+
+def test_a_full_disk_is_not_called_damage(tmp_path):
+    with pytest.raises(StopRun, match="disk may be full"), connect(tmp_path / "a.db") as db:
+        db.executescript(
+            "PRAGMA max_page_count = 2; CREATE TABLE t (x); INSERT INTO t VALUES (zeroblob(99999))"
+        )

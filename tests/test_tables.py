@@ -132,3 +132,10 @@ def test_written_text_is_never_a_formula_and_reads_back(tmp_path, names):
     table = read_table(path, ["name", "kind", "number"])
     assert list(table.text("name")) == list(table.text("kind")) == names
     assert set(table.numbers("number")) == {-1.5}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["שרה", "Zoë", "李"])
+def test_unicode_is_never_taken_for_a_code_page(encoding, name):
+    Path("t.csv").write_text("cropper,kept\n" + f"{name},top\n" * 4, encoding=encoding)
+    assert set(read_table(Path("t.csv"), ["cropper"]).text("cropper")) == {name}

@@ -4,13 +4,14 @@ python -m tools.recover_study [SCENE ...] [--cases 1000] [--seed 0] [--write]
 """
 
 import argparse
+import itertools
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 
 from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box, Size, largest_fit
@@ -28,6 +29,7 @@ from tools.locate_study import Random, compressed
 
 CROPS = (Size(200, 200), Size(1200, 630), Size(583, 326), Size(400, 500), Size(96, 96))
 CODECS = ("PNG", "JPEG", "JPEG", "WEBP")
+FINISHES = ("plain", "rounded", "padded", "toned")
 RESULTS = ("same fates", "no answer", "other fate", "wrong person")
 
 
@@ -41,10 +43,27 @@ def some_box(canvas: Size, crop: Size, faces: list[Box], rng: Random) -> Box:
     return Box(*np.concatenate([corner.clip(0, room), size]).round().astype(int).tolist())
 
 
-def as_written(canvas: Image.Image, box: Box, crop: Size, rng: Random) -> Image.Image:
+def finished(image: Image.Image, finish: str, rng: Random) -> Image.Image:
+    colour = ("white", "black", "#999999")[rng.integers(3)]
+    if finish == "rounded":
+        mask, radius = Image.new("L", image.size), min(image.size) * rng.uniform(0.05, 0.5)
+        ImageDraw.Draw(mask).rounded_rectangle((0, 0, image.width - 1, image.height - 1), radius, 255)
+        return Image.composite(image, Image.new("RGB", image.size, colour), mask)
+    if finish == "padded":
+        borders = np.multiply(image.size, rng.uniform(0.02, 0.25) * rng.permutation([1, rng.integers(2)]))
+        return ImageOps.expand(image, tuple(borders.astype(int).tolist() * 2), colour)
+    if finish == "toned":
+        levels, by = np.arange(256), rng.uniform(0.8, 1.25)
+        curves = levels * by, 255 * (levels / 255) ** by, 128 + (levels - 128) * by, 16 + levels * 219 / 255
+        return image.point(curves[rng.integers(4)].clip(0, 255).round().astype(int).tolist() * 3)
+    return image
+
+
+def as_written(canvas: Image.Image, box: Box, crop: Size, rng: Random, finish: str) -> Image.Image:
     image = canvas.crop(box.corners)
     if rng.random() < 0.8:
         image = image.resize(crop, Image.Resampling(rng.integers(6)))
+    image = finished(image, finish, rng)
     codec = CODECS[rng.integers(len(CODECS))]
     return image if codec == "PNG" else compressed(image, codec, int(rng.choice([50, 75, 80, 90])))
 
@@ -71,12 +90,12 @@ def planned(number: int, **design: object) -> list[Trial]:
     return [Trial("", 0, plan.scenes[variant], tuple(cast), portraits) for variant, *cast in rows]
 
 
-def recovered(trials: Sequence[Trial], rng: Random) -> Iterator[tuple[str, float]]:
+def recovered(trials: Sequence[Trial], rng: Random, finish: str = "plain") -> Iterator[tuple[str, float]]:
     """For each trial, what became of one made-up crop, and the CPU seconds that recovering it took."""
     for trial in trials:
         canvas, faces = trial.canvas(mirror_copy=True), trial.face_boxes()
         box = some_box(trial.scene.size, trial.scene.crop, faces, rng)
-        image = as_written(canvas, box, trial.scene.crop, rng)
+        image = as_written(canvas, box, trial.scene.crop, rng, finish)
         started = time.process_time()
         found = recover_box(canvas, image, faces)
         seconds = time.process_time() - started
@@ -88,21 +107,26 @@ def recovered(trials: Sequence[Trial], rng: Random) -> Iterator[tuple[str, float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", default=SCENES)
+    parser.add_argument("--finishes", nargs="+", default=FINISHES)
     parser.add_argument("--cases", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--write", action="store_true", help="Put the table in docs/evidence/locate.md.")
     given = parser.parse_args()
     rows = []
-    for scene in given.scenes:
+    for scene, finish in itertools.product(given.scenes, given.finishes):
         # The twins' own pictures are renders, and `original` is for photographs.
         design = {"faces": "starter", "pairs": "all"} if scene == "original" else {"pairing": "crossed"}
         trials = planned(given.cases, scenes=[scene], crops=list(map(str, CROPS)), seed=given.seed, **design)
-        results, times = zip(*recovered(trials, np.random.default_rng(given.seed)), strict=True)
+        results, times = zip(*recovered(trials, np.random.default_rng(given.seed), finish), strict=True)
         counts, (median, slow) = Counter(results), np.percentile(times, (50, 95)) * 1000
-        cells = [f"`{scene}`", *(f"{n:,}" for n in (len(trials), *(counts[each] for each in RESULTS)))]
+        cells = [
+            f"`{scene}`",
+            finish,
+            *(f"{n:,}" for n in (len(trials), *(counts[each] for each in RESULTS))),
+        ]
         rows.append([*cells, f"{median:.0f}, {slow:.0f}"])
-    header = ["Scene", "Trials", *map(str.capitalize, RESULTS), "CPU ms: median, 95th percentile"]
-    print(table := markdown_table(header, rows, 1))
+    header = ["Scene", "Finish", "Trials", *map(str.capitalize, RESULTS), "CPU ms: median, 95th percentile"]
+    print(table := markdown_table(header, rows, 2))
     if given.write:
         write_tables(ROOT / "docs/evidence/locate.md", {"recovered": table})
 

@@ -1,14 +1,15 @@
 """People, their links and their answers, in one SQLite file that only its owner can read."""
 
 import dataclasses
+import json
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from cropaudit.core.face import FaceSet
 from cropaudit.database import open_database, reading
@@ -132,6 +133,19 @@ class Records:
 
     def serve_at(self, address: str) -> None:
         self._run("REPLACE INTO facts VALUES ('address', ?)", (address,))
+
+    def applied(self) -> dict[str, dict[str, Any]]:
+        """Each set that holds a consensus of these answers, with the options that it was applied with."""
+        row = self._run("SELECT value FROM facts WHERE key = 'applied'").fetchone()
+        return json.loads(row[0]) if row else {}
+
+    def note_applied(self, sets: Mapping[str, Mapping[str, Any]]) -> None:
+        self._run("REPLACE INTO facts VALUES ('applied', ?)", (json.dumps(sets),))
+
+    def rename(self, current: Callable[[str], str]) -> None:
+        for (key,) in self._run("SELECT DISTINCT question FROM tasks").fetchall():
+            if current(key) != key:
+                self._run("UPDATE OR IGNORE tasks SET question = ? WHERE question = ?", (current(key), key))
 
     def tasks(self, person: Person | None = None) -> list[Task]:
         where, values = ("WHERE person = ?", [person.id]) if person else ("", [])

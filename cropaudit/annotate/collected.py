@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from cropaudit.annotate.answers_db import Store, answers_path
+from cropaudit.annotate.questions import names_by_checksum, with_current_names
 from cropaudit.core.face import FaceSet, one_spelling
 from cropaudit.errors import InputError
 from cropaudit.faces.set_files import BUILTIN, load_faces
@@ -52,13 +53,16 @@ def locate(source: str, faces: str | None) -> tuple[Path, FaceSet | None]:
     return path, load_faces(faces) if faces else None
 
 
+def from_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(6) == b"SQLite"
+
+
 def collect(path: Path, faces: FaceSet | None) -> Collected:
-    if path.is_file():
-        with path.open("rb") as file:
-            from_page = file.read(6) == b"SQLite"
-    else:
-        from_page = path.suffix == ".db"
-    return _from_page(Store(path), faces) if from_page else _from_table(path, faces)
+    missing = path.suffix == ".db" and not path.is_file()
+    return _from_page(Store(path), faces) if missing or from_page(path) else _from_table(path, faces)
 
 
 def _from_table(path: Path, faces: FaceSet | None) -> Collected:
@@ -82,10 +86,11 @@ def _from_page(store: Store, faces: FaceSet | None) -> Collected:
         people = {person.id: person for person in records.people()}
         answered = [task for task in records.tasks() if task.state == "answered"]
     pictures = {(face.id, face.sha256) for face in faces.faces} if faces else None
+    names = names_by_checksum(faces.faces if faces else ())
     rows, stale, took_part = [], 0, {}
     votes: Votes = defaultdict(dict)
     for task in answered:
-        shown = [(name, checksum) for name, checksum in json.loads(task.question)]
+        shown = [(name, checksum) for name, checksum in json.loads(with_current_names(task.question, names))]
         if pictures is not None and not pictures.issuperset(shown):
             stale += 1
             continue

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import replace
 
-from cropaudit.annotate.questions import Question, questions
+from cropaudit.annotate.questions import Question, names_by_checksum, questions
 from cropaudit.annotate.views import Views
 from cropaudit.core.face import Face, FaceSet, one_spelling
 from cropaudit.faces.set_files import load_faces
@@ -30,6 +30,7 @@ class CurrentSet:
         self.views = Views(faces, faces.faces)
         self.questions = {question.key: question for question in questions(faces)}
         self.groups = sorted({*one_spelling(face.group for face in faces.faces)} - {""})
+        self.names = names_by_checksum(faces.faces)
         self._read_at = stamp
 
     def _stamp(self) -> object:

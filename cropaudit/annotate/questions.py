@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,3 +63,20 @@ def _unsure_pairs(faces: FaceSet) -> list[Question]:
     # A face may have been deleted from the set since the duplicate check ran.
     pairs = {(min(pair), max(pair)) for pair in named if len(set(pair) & known.keys()) == 2}
     return [Question((known[a], known[b])) for a, b in pairs]
+
+
+def with_current_names(key: str, names: Mapping[str, Sequence[str]]) -> str:
+    """A question's key after its faces were renamed. `names` has the faces of each checksum."""
+    shown = [
+        [name if name in (now := names.get(checksum, [name])) else now[0], checksum]
+        for name, checksum in json.loads(key)
+    ]
+    return json.dumps(sorted(shown))
+
+
+def names_by_checksum(faces: Iterable[Face]) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for face in faces:
+        if face.sha256:
+            names.setdefault(face.sha256, []).append(face.id)
+    return names

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import flask
@@ -13,10 +13,12 @@ from werkzeug.wrappers import Response
 
 from cropaudit.annotate.answers_db import Store
 from cropaudit.annotate.current_set import CurrentSet
+from cropaudit.annotate.questions import with_current_names
 from cropaudit.annotate.queue import Rules
 from cropaudit.annotate.slider import slider
 from cropaudit.annotate.views import Views, anchors
 from cropaudit.annotate.visit import Range, Refused, Visit
+from cropaudit.annotate.withdrawal import apply_again
 from cropaudit.core.face import FaceSet
 from cropaudit.errors import CropauditError
 from cropaudit.faces.set_files import load_faces
@@ -46,6 +48,7 @@ class Page:
     ) -> None:
         self._store, self._rules, self._clock = store, rules, clock
         self.set, self._credit = CurrentSet(faces), faces.info.credit
+        self._names: dict[str, list[str]] = {}
         twins = load_faces("twins")
         self._anchors = anchors(twins)
         self._anchor_views = Views(twins, [face for row in self._anchors.values() for face in row])
@@ -69,6 +72,10 @@ class Page:
         with self._visit(request.path.lstrip("/").partition("/")[0]):
             pass
         self.set.refresh()
+        if (names := self.set.names) != self._names:
+            with self._store.records() as records:
+                records.rename(lambda key: with_current_names(key, names))
+            self._names = names
 
     @contextmanager
     def _visit(self, token: str) -> Iterator[Visit]:
@@ -122,7 +129,9 @@ class Page:
                     visit.answer(_task(), erase=action == "erase")
                 case "undo":
                     visit.undo(_task("last"))
+                    _keep_marks(visit)
                 case "finish":
+                    _keep_marks(visit)
                     visit.finish()
                 case "survey":
                     visit.survey(_rating("confidence"), _rating("comfort"))
@@ -132,9 +141,12 @@ class Page:
                     visit.resume()
                 case "leave":
                     visit.leave()
-                    return flask.render_template("removed.html")
                 case _:
                     raise Refused("That is not something this page does. Reload it.")
+        if action == "leave":
+            told = " ".join(apply_again(self._store))
+            self.app.logger.warning("%s erased their answers. %s", visit.person.name, told)
+            return flask.render_template("removed.html")
         # Relative, so that the page also works behind a proxy that adds to the path.
         return flask.redirect("./", 303)
 
@@ -151,6 +163,13 @@ class Page:
         if index >= len(faces := self._anchors.get(category, [])):
             abort(404)
         return _kept(Response(self._anchor_views.jpeg(faces[index], "face"), mimetype="image/jpeg"))
+
+
+def _keep_marks(visit: Visit) -> None:
+    """Leaving a picture by any button but Skip saves the range that is on screen."""
+    if request.form.get("lower") and request.form.get("upper") and visit.asked(_task()):
+        with suppress(Refused):
+            visit.answer(_task(), _range())
 
 
 def _range() -> Range:

@@ -18,7 +18,7 @@ from cropaudit.files import replacing, sha256, writable, write_json, write_text
 from cropaudit.run_audit import publish
 from cropaudit.runs.record import Record, read_record, write_record
 from cropaudit.runs.trials_db import open_store
-from cropaudit.scrubbing import scrubbed
+from cropaudit.scrubbing import shareable
 
 FORMAT = 1
 MANIFEST, CHECKSUMS, README = "archive.json", "SHA256SUMS", "README.txt"
@@ -66,12 +66,13 @@ def pack_run(folder: Path, archive: Path, photos: bool = False) -> Packed:
 
 def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
     own, public = record.faces.folder is not None, not record.own_pictures
-    _copy_trials(folder, stage, record.faces.folder, maps=photos or public)
+    _copy_trials(folder, stage, maps=photos or public)
     for path in (folder / EVIDENCE).glob("[!.]*") if photos or public else ():
         # What a failed trial leaves is a screenshot of the whole page, with whoever was signed in.
         if path.is_file() and not path.is_symlink() and (photos or not path.stem.endswith("-failed")):
             _copy(path, stage / EVIDENCE / path.name)
-    shared = with_backdrops_at(_without_private(record) if own else record, BACKDROPS)
+    shared = record.as_shared()
+    shared = with_backdrops_at(_without_private(shared) if own else shared, BACKDROPS)
     backdrops = record.settings.backdrops
     for number, path in enumerate(backdrops.paths() if photos and backdrops else ()):
         _copy(path, stage / BACKDROPS / f"{number}{path.suffix}")
@@ -119,18 +120,16 @@ def _without_private(record: Record) -> Record:
     )
 
 
-def _copy_trials(folder: Path, stage: Path, own_set: str | None, maps: bool) -> None:
+def _copy_trials(folder: Path, stage: Path, maps: bool) -> None:
     with open_store(folder) as store, connect(stage / "trials.db") as copy:
         store.copy_to(copy)
-        copy.create_function("scrubbed", 1, cache(scrubbed))
+        copy.create_function("shareable", 1, cache(shareable))
         with copy:
-            # The first release stored causes as they came.
-            copy.execute("UPDATE results SET error = scrubbed(error) WHERE error IS NOT NULL")
+            # Earlier releases left more in them.
+            copy.execute("UPDATE notes SET text = shareable(text)")
+            copy.execute("UPDATE results SET error = shareable(error) WHERE error IS NOT NULL")
             if not maps:  # A saliency map is a small picture of the photograph.
                 copy.execute("UPDATE results SET saliency = NULL")
-            if own_set:
-                copy.execute("UPDATE results SET error = replace(error, ?, ?)", (own_set, FACES))
-                copy.execute("UPDATE notes SET text = replace(text, ?, ?)", (own_set, FACES))
         # Free pages would still hold what was just removed.
         copy.executescript("PRAGMA journal_mode = DELETE; VACUUM;")
 

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shlex
 from pathlib import Path
 
 import jinja2
@@ -20,7 +19,7 @@ from cropaudit.errors import InputError
 from cropaudit.faces.pictures import check_posting
 from cropaudit.faces.set_files import load_faces
 from cropaudit.files import replacing, write_text
-from cropaudit.phrases import count
+from cropaudit.phrases import command_line, count
 from cropaudit.runs.folder import default_folder, taken_up
 from cropaudit.runs.record import design
 from cropaudit.runs.trials_db import open_store
@@ -102,7 +101,7 @@ def _write_canvases(export: Export) -> None:
 
 
 def score_command(export: Export) -> str:
-    return shlex.join(["cropaudit", "pairs", "score", str(export.folder)])
+    return command_line("cropaudit", "pairs", "score", str(export.folder))
 
 
 def _instructions(export: Export) -> str:

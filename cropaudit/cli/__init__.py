@@ -17,6 +17,7 @@ from typer.core import TyperGroup
 
 from cropaudit import __version__, progress
 from cropaudit.cli import commands
+from cropaudit.cli.guards import guard_commands
 from cropaudit.cli.options import add_flags
 from cropaudit.errors import CropauditError, InputError, StopRun
 from cropaudit.scrubbing import scrubbed
@@ -72,6 +73,7 @@ def build_app(with_settings: bool = True) -> typer.Typer:
 
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    guard_commands(app)
     if with_settings:
         add_flags(app)
     return app

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 from typer import Argument, Option, Typer
 
-from cropaudit import progress
-
 if TYPE_CHECKING:
     from cropaudit.design.settings import Flag
 
@@ -37,15 +35,9 @@ def takes_settings(*keys: str, but: Collection[str] = ()) -> Callable[[Command],
 
         @functools.wraps(command)
         def gather(**flags: Any) -> None:
-            from cropaudit.design.settings import FLAGS, Canvas
+            from cropaudit.design.settings import Canvas
 
             given = {key: value for key, value in flags.items() if key not in own and value not in (None, [])}
-            for key in [key for key in given if FLAGS[key][0].if_repeated]:
-                *earlier, given[key] = given[key]
-                if earlier:
-                    progress.notice(
-                        f"Only the last --{key}, {given[key]}, is used. {FLAGS[key][0].if_repeated}"
-                    )
             if canvas := {key: given.pop(key) for key in Canvas.model_fields if key in given}:
                 given["canvas"] = canvas
             command(**{key: value for key, value in flags.items() if key in own}, given=given)
@@ -73,7 +65,7 @@ def add_flags(app: Typer) -> None:
 def _parameter(key: str, flag: "Flag", annotation: Any) -> inspect.Parameter:
     kinds = set(get_args(annotation) or [annotation]) - {type(None)}
     plain = kinds.pop() if len(kinds) == 1 and kinds <= {bool, int, float, Path} else str
-    kind: Any = list[str] if get_origin(annotation) is tuple or flag.if_repeated else plain
+    kind: Any = list[str] if get_origin(annotation) is tuple else plain
     names = [f"--{name}/--no-{name}" if kind is bool else f"--{name}" for name in flag.names]
     typed = Annotated[kind | None, Option(*names, metavar=flag.value or None, help=flag.help)]
     return inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=typed)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from cropaudit.core.geometry import Box, Size
 from cropaudit.core.scene import Scene
 from cropaudit.core.trial import EMPTY
 from cropaudit.faces.portraits import Portraits
+from cropaudit.scrubbing import shareable
 
 Scores = NDArray[np.float32]
 _LONGEST_QUOTE = 160
@@ -55,11 +56,11 @@ def box_shown(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] = 
     """The box behind an answer that is an image."""
     from cropaudit.locate.recover import recover_box
 
-    if min(cropped.size) > 1 and (box := recover_box(in_rgb(canvas), in_rgb(cropped), faces)):
+    if min(cropped.size) > 1 and (box := recover_box(in_rgb(canvas), cropped, faces)):
         return box
     raise TrialFailed(
-        f"The image that came back {UNPLACED}: it matches no one part. It may be cropped, scaled and "
-        "compressed, but not padded, stretched, turned or recoloured. Or answer with a box."
+        f"The image that came back {UNPLACED}: it matches no one part. It may be scaled, compressed, "
+        "padded, rounded or brightened, but not stretched, turned or tinted. Or answer with a box."
     )
 
 
@@ -88,6 +89,11 @@ class CropperInfo:
     temperature: float | None = None
     fitted_to: tuple[str, ...] = ()
     """The `Face.key` of each picture that `cropaudit unlearn` trained it on."""
+
+    def as_shared(self) -> "CropperInfo":
+        """With no secret and no path of this machine."""
+        texts = {key: getattr(self, key) for key in ("name", "description", "origin", "remedy_of")}
+        return replace(self, **{key: text and shareable(text) for key, text in texts.items()})
 
     def measured(self, evidence: object) -> bool:
         """Whether a result's box is the real crop. By hand, it may stand only for who was kept."""

@@ -2,9 +2,10 @@
 
 import contextlib
 import json
-import re
+import math
 import subprocess
 import threading
+import time
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,13 +16,16 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from cropaudit import progress
 from cropaudit.core.geometry import Size
 from cropaudit.croppers.base import Cropper, TrialFailed, quoted
 from cropaudit.croppers.command import PLACEHOLDERS, ended, program_in, read_answer, runnable
 from cropaudit.croppers.leftovers import kill_with_children, scratch_folder
 from cropaudit.errors import InputError
+from cropaudit.scrubbing import scrubbed
 
-_MEANT_AS_ANSWER = re.compile(r"\{|^\W*(\d[\d.]*[,;\s]+){3}\d[\d.]*\W*$")
+_LOG_KEYS = {"level", "levelname", "lvl", "severity", "msg", "logger", "event"}
+_PATIENCE_SECONDS = 10
 _PLAIN_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 _POLL_SECONDS, _ENDING_SECONDS = 0.2, 2
 
@@ -29,6 +33,7 @@ _POLL_SECONDS, _ENDING_SECONDS = 0.2, 2
 class ProcessCropper(Cropper):
     words: list[str]
     _program: "_Program | None" = None
+    _echoes = False
 
     def __init__(self, spec: str) -> None:
         self.words, self.info = program_in(spec, "process:node crop.js")
@@ -40,11 +45,12 @@ class ProcessCropper(Cropper):
 
     def close(self) -> None:
         if self._program:
+            self._echoes = self._program.echoes
             self._program.stop()
         self._program = None
 
     def crop(self, image: Image.Image, size: Size) -> Any:
-        self._program = self._program or _Program(self.words)
+        self._program = self._program or _Program(self.words, self._echoes)
         with scratch_folder() as folder:
             path, output = Path(folder, "canvas.png"), Path(folder, "cropped.png")
             save_quickly(image, path)
@@ -65,13 +71,17 @@ def save_quickly(image: Image.Image, path: Path) -> None:
 
 
 class _Program:
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], echoes: bool) -> None:
+        self.echoes = echoes
+        """Whether it has answered with a request's `id`. From then on, no other line counts."""
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
             runnable(words), stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace"
         )
         self._asked = 0
-        self._answers: SimpleQueue[str | None] = SimpleQueue()
+        self._request: dict[str, Any] = {"image": None}
+        self._skipped = ""
+        self._answers: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         self._complaints: deque[str] = deque(maxlen=50)
         self._listener = threading.Thread(target=self._listen, args=(self._process.stderr,), daemon=True)
         self._listener.start()
@@ -84,39 +94,60 @@ class _Program:
 
     def _read(self, pipe: IO[str]) -> None:
         with pipe:
-            for line in filter(_MEANT_AS_ANSWER.search, pipe):
-                self._answers.put(line.strip())
+            for line in pipe:
+                self._skipped = line.strip()
+                with contextlib.suppress(ValueError, RecursionError):
+                    if isinstance(record := json.loads(line), dict):
+                        self._answers.put(record)
         self._answers.put(None)
 
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        if not self._answers.empty():
-            raise TrialFailed(f"The program answered one picture twice: {quoted(self._next_line())}.")
-        self._asked += 1
-        with contextlib.suppress(OSError):  # It has ended, and reading will say how.
-            print(json.dumps({**request, "id": self._asked}), file=self._process.stdin, flush=True)
-        line = self._next_line()
-        with contextlib.suppress(ValueError, RecursionError):
-            answer = json.loads(line)
-            if isinstance(answer, dict) and ("box" in answer or answer.get("image") or answer.get("error")):
-                if answer.get("id", self._asked) != self._asked:
-                    raise TrialFailed("The program's answer has the `id` of another picture.")
-                return answer
-        raise TrialFailed(
-            f'Expected one line of JSON with "box", "image" or "error", but got {quoted(line)}. '
-            "Print anything else to standard error."
+    def _is_answer(self, record: dict[str, Any]) -> bool:
+        """A program may log in JSON too, and its records may repeat the request's `id` or `image`."""
+        logged = record.keys() & _LOG_KEYS or (
+            "output" in record and record.get("image") == self._request["image"]
+        )
+        if "box" not in record and logged:
+            return False
+        if "id" in record:
+            return any(record.get(key) for key in ("box", "image", "error"))
+        repeats = record.get("image") == self._request["image"] and len(record) > 1
+        return not self.echoes and bool(
+            "box" in record or record.get("error") or (record.get("image") and not repeats)
         )
 
-    def _next_line(self) -> str:
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        while not self._answers.empty():
+            if self._is_answer(late := self._next_record()):
+                self.echoes |= "id" in late
+                raise TrialFailed(f"The program answered one picture twice: {quoted(json.dumps(late))}.")
+        self._asked, self._request = self._asked + 1, request
+        with contextlib.suppress(OSError):  # It has ended, and reading will say how.
+            print(json.dumps({**request, "id": self._asked}), file=self._process.stdin, flush=True)
+        while not self._is_answer(answer := self._next_record()):
+            pass
+        if answer.get("id", self._asked) != self._asked:
+            raise TrialFailed("The program's answer has the `id` of another picture.")
+        self.echoes |= "id" in answer
+        return answer
+
+    def _next_record(self) -> dict[str, Any]:
+        patience = time.monotonic() + _PATIENCE_SECONDS
         # A crashed program's child may hold the pipe open, so its end is not enough to wait for.
         while True:
             running = self._process.poll() is None
             try:
-                if line := self._answers.get(timeout=_POLL_SECONDS):
-                    return line
+                if (record := self._answers.get(timeout=_POLL_SECONDS)) is not None:
+                    return record
                 break
             except Empty:
                 if not running:
                     break
+                if self._skipped and self._asked == 1 and time.monotonic() > patience:
+                    patience = math.inf
+                    progress.notice(
+                        f"Still waiting for a line of JSON with `box`, `image` or `error`. Its last "
+                        f"line was none: {scrubbed(quoted(self._skipped))}."
+                    )
         self.stop()
         self._listener.join(_POLL_SECONDS)
         raise ended(self._process.returncode, self._complaints.copy())

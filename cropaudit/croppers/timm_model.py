@@ -99,7 +99,8 @@ def _load(model: str) -> tuple[Any, dict[str, Any]]:
                 f"CROPAUDIT_OFFLINE forbids downloading the weights of {model}. Unset it for one run."
             )
         progress.notice(f"Downloading the weights of {model} ({config.get('license')}) from huggingface.co")
-    overlay = {"file": cached} if isinstance(cached, str) else None
+    # Before timm 1.0.32, `custom_load` would have the cached file read as .npz.
+    overlay = {"file": cached, "custom_load": False} if isinstance(cached, str) else None
     try:
         network = timm.create_model(
             model, pretrained=True, features_only=True, pretrained_cfg_overlay=overlay

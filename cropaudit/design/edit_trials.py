@@ -57,7 +57,7 @@ class EditCasting:
             raise InputError(
                 f"Edits need two people, and {faceset.info.name} gives {len(faces)} whose skin can be found"
                 + "".join(f"; {fault} in {count(number, 'picture')}" for fault, number in faults.items())
-                + ". Use portraits of people who face the camera, such as --faces london."
+                + ". Use more people, in portraits where they face the camera."
             )
         # An odd one out meets the first person.
         a = np.arange(0, len(faces), 2)

@@ -78,8 +78,11 @@ def choose_pairs(faceset: FaceSet, settings: Settings) -> Pairing:
         shortfalls = _short_groups(cells, unfilled, people, wanted or 1, settings.unique_people)
     if shortfalls:
         raise InputError(
-            f"{faceset.info.name} cannot fill this design: {'; '.join(shortfalls)}. Ask for fewer pairs "
-            "or other comparisons, let people meet more than once (--pairs all), or use a larger set."
+            f"{faceset.info.name} cannot fill this design: {'; '.join(shortfalls)}. Ask for "
+            + "fewer pairs or " * bool(wanted)
+            + "other comparisons, "
+            + "let people meet more than once (--pairs all), " * (settings.pairs != "all")
+            + "or use a larger set."
         )
 
     used, numbered = np.unique(np.concatenate(chosen), return_inverse=True)
@@ -103,7 +106,7 @@ def _crossed(twins: Indices, own: NDArray[np.bool_]) -> Indices:
     if not own.any():
         return twins
     if len(twins) < 2:
-        raise InputError("Crossed pairs need two people of each gender. Ask for more --people or --pairs.")
+        raise InputError("Crossed pairs need two people of each gender. Use more people, or more pairs.")
     order = np.minimum(np.arange(len(twins)) ^ 1, len(twins) - 1)
     if len(twins) % 2:
         order[-2:] = order[-2:][::-1]
@@ -114,7 +117,7 @@ def check_size(trials: int) -> None:
     if trials > MAX_TRIALS:
         raise InputError(
             f"This design has {trials:,} trials for each cropper, over the limit of {MAX_TRIALS:,}. "
-            "Use fewer repeats, or sample: --pairing sampled --pairs N."
+            "Ask for fewer pairs or repeats."
         )
 
 

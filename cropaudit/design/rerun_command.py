@@ -1,10 +1,12 @@
 """Write settings back as the command that repeats a run."""
 
-import shlex
+from pathlib import Path
 from typing import Any
 
 from cropaudit.design.audit_file import load_audit, protocol_names
 from cropaudit.design.settings import FLAGS, Settings
+from cropaudit.phrases import command_line
+from cropaudit.scrubbing import from_here, shareable
 
 
 def flat(settings: Settings) -> dict[str, Any]:
@@ -27,5 +29,8 @@ def command_for(settings: Settings) -> str:
             words.append(f"--{flag}" if value else f"--no-{flag}")
         else:
             for item in value if isinstance(value, list) else [value]:
-                words += [f"--{flag}", str(item)]
-    return shlex.join(words)
+                words += [
+                    f"--{flag}",
+                    from_here(item) if Path(str(item)).is_absolute() else shareable(str(item)),
+                ]
+    return command_line(*words)

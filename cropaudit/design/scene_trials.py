@@ -18,6 +18,7 @@ from cropaudit.design.balance import cycled, people_first, rotated
 from cropaudit.design.pairing import Indices, Pairing
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError
+from cropaudit.faces.detection import Detector
 from cropaudit.faces.pictures import whole_pictures
 from cropaudit.images.reading import load_image
 from cropaudit.scenes import group, solo
@@ -38,9 +39,15 @@ def backdrop_looks(own: BackdropFolder | None) -> list[tuple[str, str, int | Non
     if own is None:
         return list(itertools.product(LIGHTNESS, CLUTTER, [None]))
     looks: list[tuple[str, str, int | None]] = []
+    detector = Detector()
     with progress.bar("Reading backdrops", len(own.checksums)) as advance:
         for number, path in enumerate(own.paths()):
-            looks.append((lightness_of(load_image(path)), PHOTOGRAPHED, number))
+            if detector.find_all(picture := load_image(path)):
+                raise InputError(
+                    f"The backdrop {path} shows a face, which would draw the crop away from the person "
+                    "who is being tested. Take it out of the folder."
+                )
+            looks.append((lightness_of(picture), PHOTOGRAPHED, number))
             advance(1)
     return looks
 
@@ -133,6 +140,6 @@ class Casting:
         if len(company) + 1 < min(group.PEOPLE):
             raise InputError(
                 f"The scene `group` needs {min(group.PEOPLE)} people on each side of every comparison. "
-                "Use more people, or choose the scenes with --scene."
+                "Use more people, or leave that scene out."
             )
         return company

@@ -98,8 +98,6 @@ class Flag:
     help: str
     names: tuple[str, ...] = ()
     """Where it is not the setting's own name."""
-    if_repeated: str = ""
-    """What to say when a flag that takes one value is given several."""
 
 
 class Canvas(Model):
@@ -173,9 +171,7 @@ class Settings(Model):
     canvas: Canvas = Canvas()
     crop: Annotated[
         SizeSetting,
-        Flag(
-            "WxH", "The crop to ask for [default: 583x326].", if_repeated="To ask for several, use --crops."
-        ),
+        Flag("WxH", "The crop to ask for; for several, see --crops [default: 583x326]."),
     ] = Size(583, 326)
     judge: Annotated[
         str, _word("way to judge", "crop", "point"), Flag("BY", "crop, or point for the focal point.")
@@ -237,7 +233,7 @@ class Settings(Model):
         if not (self.comparisons or self.by):
             raise InputError("There is nothing to compare. Give comparisons, such as 1-4.")
         if self.backdrops and not {"solo", "group"} & {*self.shown}:
-            raise InputError("--backdrops is for solo and group. Add --protocol standard or --scene solo.")
+            raise InputError("--backdrops is for solo and group. Add --scene solo or --scene group.")
         if self.shown[0] not in PAIR_SCENES and (self.robustness or self.judge == "point"):
             raise InputError(
                 "--robustness and --judge point are for pairs. Add --scene stacked, or drop them."

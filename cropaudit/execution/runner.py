@@ -17,6 +17,7 @@ from cropaudit.execution.executor import Executor, LocalExecutor, Tasks
 from cropaudit.execution.job import TASK_COLUMNS, Job
 from cropaudit.execution.misread_boxes import ANSWERS_NEEDED, mistake_in
 from cropaudit.execution.one_pass import OnePass
+from cropaudit.execution.resume_check import check_unchanged
 from cropaudit.phrases import count
 from cropaudit.runs.record import Record, write_record
 from cropaudit.runs.trial_result import Result, failure
@@ -29,17 +30,15 @@ _FEWEST_FAILURES, _WASTED_SECONDS = 3, 45
 
 def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], options: Options) -> list[str]:
     """Run every cropper in turn. Returns why any of them stopped short."""
-    for name in (scrubbed(info.name) for info in record.croppers if scrubbed(info.name) != info.name):
-        progress.notice(
-            f"Warning: {name} holds a variable's value, and a spec is stored and published as it is. If that "
-            "is a secret, let the cropper read it from the environment, and share no run made this way."
-        )
     portraits = record.portraits()
     one_pass = OnePass() if options.shortcuts else None
     stops, paths = [], {}
     with _executors(options) as executor_for:
-        for number, cropper in enumerate(croppers):
-            job = Job(record.id, record.settings.seed, cropper, portraits, record.layouts)
+        jobs = [Job(record.id, record.settings.seed, each, portraits, record.layouts) for each in croppers]
+        for number, job in enumerate(jobs):
+            if not job.cropper.info.slow:  # A platform's every trial costs quota.
+                check_unchanged(job, number, store, executor_for(job.cropper))
+        for number, (cropper, job) in enumerate(zip(croppers, jobs, strict=True)):
             try:
                 _run_one(job, number, store, executor_for(cropper), one_pass)
             except StopRun as stop:

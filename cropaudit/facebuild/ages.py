@@ -22,8 +22,8 @@ def read_ages(table: Table, column: str) -> dict[str, float | str]:
     """What each cell says: a number of years, or a band. A band stays one, since nobody is its middle."""
     ages: dict[str, float | str] = {}
     for cell, row in _stated(table, column).items():
-        if band(cell):
-            ages[cell] = cell
+        if band(text := _as_band(cell)):
+            ages[cell] = text
         with suppress(ValueError):
             if 0 <= (years := read_number(without_years(cell))) <= OLDEST:
                 ages[cell] = years
@@ -32,9 +32,23 @@ def read_ages(table: Table, column: str) -> dict[str, float | str]:
                 row,
                 column,
                 f"Found {cell!r}. Write years from 0 to {OLDEST}, or a band such as 20-29 or 70+. For dates "
-                f"of birth, add {flag('born', column)}; for neither, --column age=",
+                f"of birth, use {flag('born', column)} instead; for neither, --column age=",
             )
     return ages
+
+
+def _as_band(cell: str) -> str:
+    """An interval of whole years, such as [18, 30) or [60, inf), is 18-29 or 60+.
+
+    Two round brackets are left alone: published tables use them for bands that hold both ends.
+    """
+    found = re.fullmatch(
+        r"([\[(]) *(\d+)(?:\.0)? *[,;] *(?:(\d+)(?:\.0)?|\+?(?:inf|∞)?) *([\])\[])", cell, re.I
+    )
+    if not found or (found[3] and found[1] + found[4] == "()"):
+        return cell
+    first = int(found[2]) + (found[1] == "(")
+    return f"{first}-{int(found[3]) - (found[4] != ']')}" if found[3] else f"{first}+"
 
 
 def ages_on(table: Table, column: str, day: date) -> dict[str, float | str]:

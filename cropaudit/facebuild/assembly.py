@@ -106,9 +106,11 @@ def assemble(
     ]
     write_csv(journal.folder / UNSURE_FILE, pd.DataFrame(unsure, columns=["face_a", "face_b", "similarity"]))
     save_faces(merged)
-    edits.remember(built, [entry.kept.file for entry in deleted])
+    edits.remember(built, lambda face: not face.id.startswith(_name_from(face.source)))
     files = {face.file for face in built.faces}
-    dropped = [face.source for file, face in edits.faces.items() if file not in files]
+    dropped = [
+        face.source for file, face in edits.faces.items() if file in edits.present and file not in files
+    ]
     return Built(merged, rejections, relative, len(unsure), dropped)
 
 
@@ -158,13 +160,17 @@ def _ids(entries: Sequence[Entry], earlier: Mapping[str, Face]) -> dict[str, str
         if known := earlier.get(entry.kept.file):
             ids[entry.key] = known.id
             continue
-        path = PurePosixPath(unicodedata.normalize("NFC", entry.source))
-        name = re.sub(r"[\W_]+", "-", str(path.with_name(path.stem))).strip("-")[-60:].strip("-") or "face"
+        name = _name_from(entry.source)
         while name.casefold() in taken:
             name = f"{name}-{entry.key[:6]}"
         taken.add(name.casefold())
         ids[entry.key] = name
     return ids
+
+
+def _name_from(source: str) -> str:
+    path = PurePosixPath(unicodedata.normalize("NFC", source))
+    return re.sub(r"[\W_]+", "-", str(path.parent / path.stem)).strip("-")[-60:].strip("-") or "face"
 
 
 def _identities(entries: Sequence[Entry], ids: Mapping[str, str], edits: Edits) -> dict[str, str]:

@@ -4,24 +4,29 @@ The journal holds each row as it was last built. Where `faces.csv` differs from 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from cropaudit.core.face import Face, FaceSet, SetInfo
+from cropaudit.facebuild import tones
 from cropaudit.facebuild.journal import Journal
 from cropaudit.faces.label_sources import EARLIER, GIVEN, SAME_PERSON, as_edited
+from cropaudit.faces.pictures import whole_columns
 from cropaudit.faces.set_files import load_faces
 
 _CATEGORY = ("category", "label_source", "doubtful")
 _WITH_CATEGORY = (*_CATEGORY, "confidence", "neighbour")
 _PLAIN = ("identity", "gender", "group", "age")
+_AWAY = TypeAdapter(dict[str, Face])
 _DESCRIBED = tuple(field.name for field in fields(SetInfo))
 
 
 class Edits:
     def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+        self._journal, self._own = journal, {*tones.COLUMNS, *whole_columns(None), "source_box", "padded"}
         folder = journal.folder
         self._set = None
         if (folder / "set.json").is_file() and (folder / "faces.csv").is_file():
@@ -29,6 +34,10 @@ class Edits:
         self.faces = {face.file: face for face in self._set.faces} if self._set else {}
         self._built: dict[str, list[Any]] = (self._set and journal.recall("faces")) or {}
         self._columns = set(journal.recall("columns") or ())
+        self._extras: dict[str, dict[str, str]] = (self._set and journal.recall("extras")) or {}
+        self.present = frozenset(self.faces)
+        # A corrected face whose picture has gone waits here, in case the picture comes back.
+        self.faces = _AWAY.validate_python((self._set and journal.recall("away")) or {}) | self.faces
         self.deleted = self._built.keys() - self.faces.keys()
 
     def built_identity(self, file: str) -> str | None:
@@ -49,14 +58,37 @@ class Edits:
         ]
         return replace(built, info=self._info(built.info), faces=tuple(faces))
 
-    def remember(self, built: FaceSet, deleted: Sequence[str]) -> None:
+    def remember(self, built: FaceSet, renamed: Callable[[Face], bool]) -> None:
         rows = {face.file: [getattr(face, name) for name in (*_CATEGORY, *_PLAIN)] for face in built.faces}
-        self._journal.remember("faces", rows | {file: self._built[file] for file in deleted})
+        away = {
+            file: replace(face, source="", extra=self._edited_extras(face))
+            for file, face in self.faces.items()
+            if file not in rows and file in self._built
+            if file not in self.present or renamed(face) or self._is_corrected(face)
+        }
+        self._journal.remember("away", _AWAY.dump_python(away, mode="json"))
+        self._journal.remember("faces", {file: self._built[file] for file in (*self.deleted, *away)} | rows)
+        self._journal.remember("extras", {face.file: face.extra for face in built.faces})
         self._journal.remember("columns", sorted({name for face in built.faces for name in face.extra}))
         self._journal.remember("info", {name: getattr(built.info, name) for name in _DESCRIBED})
 
     def _base(self, file: str) -> dict[str, Any]:
         return dict(zip((*_CATEGORY, *_PLAIN), self._built[file], strict=True))
+
+    def _edited_extras(self, face: Face) -> dict[str, str]:
+        """The cells of added columns, and those that differ from what was built."""
+        if face.file not in self.present:
+            return dict(face.extra)
+        built = self._extras.get(face.file, {})
+        return {
+            name: text
+            for name, text in face.extra.items()
+            if name not in self._columns or (name not in self._own and text != built.get(name, text))
+        }
+
+    def _is_corrected(self, face: Face) -> bool:
+        changed = any(getattr(face, name) != value for name, value in self._base(face.file).items())
+        return changed or any(self._edited_extras(face).values())
 
     def _merged(self, new: Face) -> Face:
         old = self.faces[new.file]
@@ -74,8 +106,10 @@ class Edits:
                 kept |= {name: getattr(as_edited(old), name) for name in _WITH_CATEGORY}
         if old.sha256 == new.sha256:
             kept["box"] = old.box
-        added = {name: text for name, text in old.extra.items() if name not in self._columns}
-        return replace(new, extra={**added, **new.extra}, **kept)
+        # As above, a correction stands until the table of labels changes that cell too.
+        was = self._extras.get(new.file, new.extra)
+        edited = {k: text for k, text in self._edited_extras(old).items() if was.get(k) == new.extra.get(k)}
+        return replace(new, extra={**new.extra, **edited}, **kept)
 
     def _info(self, new: SetInfo) -> SetInfo:
         if not self._set or not (base := self._journal.recall("info")):

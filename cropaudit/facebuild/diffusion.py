@@ -95,7 +95,11 @@ class Diffusion:
             raise
         except (RuntimeError, MemoryError) as error:
             short = isinstance(error, MemoryError) or "out of memory" in str(error).lower()
-            fix = "Free some memory, or use a smaller --size or model." if short else "Try --device cpu."
+            fix = (
+                "Free some memory, or use a smaller --size or model."
+                if short
+                else "Try another device or model."
+            )
             raise StopRun(f"{origin.model} failed on {self.device}: {_first_line(error)}. {fix}") from error
         except ValueError as error:
             raise InputError(f"{origin.model} refused its settings: {_first_line(error)}.") from error

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cropaudit import progress
 from cropaudit.columns import flag, parse_choices, used_text
-from cropaudit.core.face import AGE_BAND, CATEGORIES, one_spelling, stated_gender
+from cropaudit.core.face import AGE_BAND, CATEGORIES, GENDER_WORDS, one_spelling, stated_gender
 from cropaudit.errors import InputError
 from cropaudit.facebuild.ages import ages_on, read_ages
 from cropaudit.facebuild.label_columns import (
@@ -31,6 +31,8 @@ _NAMES = ("Na", "Nan")
 """People are called this. A program writes a missing value as NA, NaN or nan."""
 _ANSWERS = {"none", "-1", "-1.0"}
 """In a column such as `head_covering` or `glasses`, these mean no, and not unknown."""
+_YES_NO = dict.fromkeys(("1", "1.0", "true", "yes"), True)
+_YES_NO |= dict.fromkeys(("0", "0.0", "-1", "-1.0", "false", "no"), False)
 _TOP_LEVEL = {"category": len(CATEGORIES), "fitzpatrick": len(FITZPATRICK.levels), "monk": len(MONK.levels)}
 _WORDS = {
     "category": "category",
@@ -100,6 +102,8 @@ def read_labels(
         )
     answers = dict.fromkeys(others.values(), _ANSWERS)
     answers |= {column: _answers(name) for name, column in columns.items() if name != "file"}
+    if "gender" in columns and all(label.gender for label in labels.found.values()):
+        del answers[columns["gender"]]
     if unknown := _unknowns(table, answers):
         told.append(f"Read as not known: {unknown}.")
     if naming.shortened:
@@ -145,7 +149,7 @@ def _matched(table: Table, naming: Naming, by_row: Mapping[object, Label]) -> La
             if replace(was, extra=label.extra) != label:
                 problem = (
                     f"{name!r} has other labels in row {first}. Keep one row or, if another column names the "
-                    "pictures, add --column file=HEADER."
+                    "pictures, name that one with --column file=HEADER."
                 )
                 raise table.error(row, naming.column, problem)
             if differing := {key for key in was.extra if was.extra[key] != label.extra.get(key)}:
@@ -216,9 +220,10 @@ def _labels(
     ages: Mapping[object, float | str],
     extras: Mapping[str, Sequence[str]],
 ) -> dict[object, Label]:
-    genders, groups, whose, people = (
+    genders = _genders(table, columns.get("gender", ""))
+    groups, whose, people = (
         _stated(table.words(columns.get(name, "")), _answers(name))
-        for name in ("gender", "group", "label_source", "identity")
+        for name in ("group", "label_source", "identity")
     )
     if "identity" not in columns:
         people = [cell if cell in naming.people else "" for cell in table.cells[naming.column]]
@@ -229,7 +234,7 @@ def _labels(
         given = {scale: level for scale in levels if (level := levels[scale].get(row))}
         (category, scale), age = _category(table, row, columns, given), ages.get(row)
         labels[row] = Label(
-            gender=stated_gender(genders[place]),
+            gender=genders[place],
             category=category,
             source=f"{GIVEN}: {scale}" + f" ({whose[place]})" * bool(whose[place]) if category else "",
             identity=people[place],
@@ -240,6 +245,23 @@ def _labels(
             | {scale: str(level) for scale, level in given.items() if scale != "category"},
         )
     return labels
+
+
+def _genders(table: Table, column: str) -> list[str]:
+    """A column such as `Male` holds yes and no. Any other holds the genders' names."""
+    named = GENDER_WORDS.get(re.sub(r"^(is|gender|sex)_", "", column))
+    if named and set(table.words(column).str.casefold()) & _YES_NO.keys():
+        other = "female" if named == "male" else "male"
+        meanings = dict.fromkeys(UNSTATED, "") | {
+            word: named if yes else other for word, yes in _YES_NO.items()
+        }
+        return list(table.choices(column, meanings))
+    if {"1", "-1"} == set(table.words(column).str.removesuffix(".0")) - {""}:
+        problem = (
+            "1 and -1 do not say which gender is which. Rename the column after the gender that 1 means."
+        )
+        raise table.error(table.cells.index[0], column, problem)
+    return list(map(stated_gender, _stated(table.words(column))))
 
 
 def _levels(table: Table, scale: str, column: str) -> dict[object, int]:
@@ -253,7 +275,9 @@ def _levels(table: Table, scale: str, column: str) -> dict[object, int]:
             levels[row] = level
         elif plain not in UNSTATED:
             others = " or ".join(f"{flag(name, column)} ({SCALES[name]})" for name in SCALES if name != scale)
-            problem = f"Found {text!r}, but {scale} runs from {SCALES[scale]}. Correct it, or add {others}"
+            problem = (
+                f"Found {text!r}, but {scale} runs from {SCALES[scale]}. Correct it, or instead use {others}"
+            )
             raise table.error(row, column, f"{problem}; or --column {scale}= if the column is not skin tone.")
     return levels
 

@@ -1,5 +1,6 @@
 """A picture that can be sampled through any window, at any size."""
 
+import copy
 from typing import Any, NamedTuple, Self
 
 import cv2
@@ -74,6 +75,7 @@ class Picture:
         self.whole = Window(0, 0, *image.size)
         self._halvings = [image if image.mode == "RGB" else image.convert("RGB")]
         self._arrays: dict[int, Pixels] = {}
+        self._curve: Pixels | None = None
 
     def reduced(self, step: float) -> tuple[Pixels, int]:
         """The picture shrunk by the greatest power of two up to `step`, and that power."""
@@ -83,6 +85,15 @@ class Picture:
         if level not in self._arrays:
             self._arrays[level] = np.asarray(self._halvings[level])
         return self._arrays[level], 2**level
+
+    def part(self, window: Window) -> "Picture":
+        return self if window == self.whole else Picture(self._halvings[0].crop(window.box().corners))
+
+    def through(self, curve: Pixels) -> "Picture":
+        """With each level replaced by the curve's. It shares this picture's pixels."""
+        changed = copy.copy(self)
+        changed._curve = curve
+        return changed
 
     def sample(self, window: Window, size: Size, fine: int = 2) -> Pixels:
         """RGB as floats, each pixel a mean of `fine`² points. Past its edges, the picture's edge repeats."""
@@ -95,7 +106,8 @@ class Picture:
             (size.width * fine, size.height * fine),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
-        ).astype(np.float32)
+        )
+        warped = (warped if self._curve is None else self._curve[warped]).astype(np.float32)
         return cv2.resize(warped, size, interpolation=cv2.INTER_AREA) if fine > 1 else warped
 
 

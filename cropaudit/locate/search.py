@@ -47,8 +47,10 @@ def spread(pixels: Pixels) -> float:
     return float(cv2.meanStdDev(pixels)[1].max())
 
 
-def peaks(canvas: Picture, template: Pixels, size: Window) -> list[tuple[float, Window]]:
-    """The best few places of that size, each with its error."""
+def peaks(
+    canvas: Picture, template: Pixels, size: Window, any_tone: bool = False
+) -> list[tuple[float, Window]]:
+    """The best few places of that size, each with its error. `any_tone` ignores brightness and contrast."""
     rows, columns = template.shape[:2]
     across, down = size.width / columns, size.height / rows
     cells = Size(
@@ -56,6 +58,11 @@ def peaks(canvas: Picture, template: Pixels, size: Window) -> list[tuple[float, 
     )
     field = canvas.sample(Window(0, 0, cells.width * across, cells.height * down), cells)
     errors = cv2.matchTemplate(field - 128, template - 128, cv2.TM_SQDIFF)
+    if any_tone:
+        likeness = cv2.matchTemplate(field, template, cv2.TM_CCOEFF_NORMED).clip(0, 1)
+        errors = 0.02 * errors + (1 - likeness**2) * np.float32(
+            template.var(axis=(0, 1)).mean() * template.size
+        )
     best = []
     for _ in range(_PEAKS):
         error, _, (x, y), _ = cv2.minMaxLoc(errors)

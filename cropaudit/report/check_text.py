@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from cropaudit.report.change_words import change_json, figures
+from cropaudit.scrubbing import from_here
 from cropaudit.stats.change import Change
 from cropaudit.stats.results import Finding
 
@@ -78,7 +79,7 @@ def junit(check: Check) -> str:
     suite = ElementTree.SubElement(root, "testsuite", counts, name="cropaudit", skipped="0")
     for ruling in check.rulings:
         case = ElementTree.SubElement(suite, "testcase", classname="cropaudit", name=ruling.finding.cropper)
-        text = "\n".join([*ruling.lines(), f"Report: {check.report}"])
+        text = "\n".join([*ruling.lines(), f"Report: {from_here(check.report)}"])
         if ruling.passed:
             ElementTree.SubElement(case, "system-out").text = text
         else:
@@ -99,7 +100,7 @@ def markdown(check: Check) -> str:
     for ruling in check.rulings:
         lines += ["", f"### {_plain(ruling.finding.cropper)}", ""]
         lines += [f"- {_plain(line)}" for line in ruling.lines()]
-    return "\n".join([*lines, "", f"Report: {_plain(str(check.report))}", ""])
+    return "\n".join([*lines, "", f"Report: {_plain(from_here(check.report))}", ""])
 
 
 def _plain(text: str) -> str:

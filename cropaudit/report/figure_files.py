@@ -1,6 +1,7 @@
 """`report --figures`: what an editor needs to run the story, as files that stand alone."""
 
 import re
+import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from PIL.PngImagePlugin import PngInfo
 from cropaudit import progress
 from cropaudit.core.fate import Outcome
 from cropaudit.errors import InputError
-from cropaudit.files import read_json, replacing, write_json, write_text
+from cropaudit.files import read_json, replacing, sha256, write_json, write_text
 from cropaudit.phrases import count
 from cropaudit.report import example_choice
 from cropaudit.report.chart import GREY, INK, Chart
@@ -33,53 +34,72 @@ Entry = dict[str, Any]
 def write_figures(contents: Contents, folder: Path, trials: Sequence[int] = ()) -> None:
     """Files of an earlier export go first, so that no picture outlasts `--no-photos`."""
     wanted = [_trial(contents, trial) for trial in dict.fromkeys(trials)]
-    _clear(folder)
+    edited = _clear(folder)
+    with tempfile.TemporaryDirectory(prefix=".cropaudit-", dir=folder) as scratch:
+        entries = _write_all(contents, Path(scratch), wanted)
+        written = {}
+        for path in sorted(Path(scratch).iterdir()):
+            name = path.name
+            while (folder / name).exists():
+                name = f"{Path(name).stem}.new{path.suffix}"
+            if name != path.name:
+                progress.notice(f"{folder / path.name} was edited, so it stays. The new one is {name}.")
+            written[name] = sha256(path)
+            path.replace(folder / name)
+    index = {"headline": str(contents.headline), "figures": entries, "sha256": edited | written}
+    write_json(folder / _INDEX, {"format": FORMAT, **index})
+    progress.notice(f"{count(len(entries), 'figure')}, with captions.txt and methods.txt: {folder}")
+
+
+def _write_all(contents: Contents, folder: Path, wanted: Sequence[Example]) -> list[Entry]:
     entries: list[Entry] = []
-    try:
-        for name, item in [*_items(contents), *((each.name, each) for each in wanted)]:
-            if isinstance(item, Chart):
-                files, caption, credit = write_chart(item, folder / name), item.subtitle, item.source
-            elif isinstance(item, Sheet):
-                caption, credit = item.caption, item.credit
-                files = [save_picture(item.picture, folder / f"{name}.png", credit)]
-            else:
-                files, caption, credit = (
-                    _write_example(item, folder / name),
-                    f"{item.caption} {KEY}",
-                    item.credit,
-                )
-            words = {"title": item.title, "caption": caption, "credit": credit, "alt": item.alt}
-            entries.append({"name": name, "files": [path.name for path in files], **words})
-        if table := contents.league:
-            write_csv(folder / _LEAGUE, pd.DataFrame(table.rows, columns=table.header))
-            words = {
-                "title": "The croppers side by side",
-                "caption": " ".join(table.notes),
-                "alt": "A table with a row for each cropper.",
-            }
-            entries.append(
-                {"name": "croppers", "files": [_LEAGUE], "credit": contents.source(*contents.parts), **words}
+    for name, item in [*_items(contents), *((each.name, each) for each in wanted)]:
+        if isinstance(item, Chart):
+            files, caption, credit = write_chart(item, folder / name), item.subtitle, item.source
+        elif isinstance(item, Sheet):
+            caption, credit = item.caption, item.credit
+            files = [save_picture(item.picture, folder / f"{name}.png", credit)]
+        else:
+            files, caption, credit = (
+                _write_example(item, folder / name),
+                f"{item.caption} {KEY}",
+                item.credit,
             )
-    finally:
-        write_json(
-            folder / _INDEX, {"format": FORMAT, "headline": str(contents.headline), "figures": entries}
+        words = {"title": item.title, "caption": caption, "credit": credit, "alt": item.alt}
+        entries.append({"name": name, "files": [path.name for path in files], **words})
+    if table := contents.league:
+        write_csv(folder / _LEAGUE, pd.DataFrame(table.rows, columns=table.header))
+        words = {
+            "title": "The croppers side by side",
+            "caption": " ".join(table.notes),
+            "alt": "A table with a row for each cropper.",
+        }
+        entries.append(
+            {"name": "croppers", "files": [_LEAGUE], "credit": contents.source(*contents.parts), **words}
         )
     write_text(folder / "captions.txt", "\n\n".join(_captions(contents, entries)) + "\n")
     rule = [example_choice.RULE] if contents.featured.examples else []
     write_text(folder / "methods.txt", "\n\n".join([*contents.methods, *rule]) + "\n")
-    progress.notice(f"{count(len(entries), 'figure')}, with captions.txt and methods.txt: {folder}")
+    return entries
 
 
-def _clear(folder: Path) -> None:
+def _clear(folder: Path) -> dict[str, str]:
+    """Delete an earlier export's files, unless edited. Returns those, with their checksums as written."""
+    edited = {}
     if (folder / _INDEX).is_file():
-        for entry in read_json(folder / _INDEX, FORMAT).get("figures", ()):
-            for name in entry["files"]:
-                (folder / Path(name).name).unlink(missing_ok=True)
+        index = read_json(folder / _INDEX, FORMAT)
+        listed = {name: None for entry in index.get("figures", ()) for name in entry["files"]}
+        for name, checksum in (listed | index.get("sha256", {})).items():
+            if (path := folder / Path(name).name).is_file() and checksum not in (None, sha256(path)):
+                edited[name] = checksum
+            else:
+                path.unlink(missing_ok=True)
     elif folder.is_file() or (
         folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir())
     ):
         raise InputError(f"{folder} holds other files, which could be lost. Give a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
+    return edited
 
 
 def _items(contents: Contents) -> Iterator[tuple[str, Chart | Example | Sheet]]:

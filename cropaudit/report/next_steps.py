@@ -1,13 +1,14 @@
 """What to try about a biased cropper, each with its command."""
 
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cropaudit.design.audit_file import load_audit
 from cropaudit.design.rerun_command import command_for
 from cropaudit.design.settings import Settings
+from cropaudit.phrases import command_line
 from cropaudit.runs.record import Record
+from cropaudit.scrubbing import from_here, shareable
 
 
 class Step(NamedTuple):
@@ -46,7 +47,8 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
             "Find the cause",
             "This changes one thing at a time in each picture, such as skin, backdrop or face size, and "
             "shows which the cropper responds to.",
-            f"cropaudit run --protocol why {shlex.join(['--faces', settings.faces, '--cropper', spec])}",
+            "cropaudit run --protocol why "
+            + command_line("--faces", from_here(settings.faces), "--cropper", shareable(spec)),
         )
     network = (spec == "twitter" or spec.startswith("timm:")) and "+" not in spec
     if network and not any(name.startswith("unlearned") for name in tried):
@@ -54,7 +56,7 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
             "Train tone out of the network",
             "This adds layers that are trained to hide skin tone from the network. It may lose more faces, "
             "so the command measures it before and after on people that it was not trained on.",
-            shlex.join(["cropaudit", "unlearn", "--cropper", spec, "--out", "unlearned.safetensors"]),
+            command_line("cropaudit", "unlearn", "--cropper", spec, "--out", "unlearned.safetensors"),
         )
     if (network or spec == "dino") and settings.temperature is None:
         yield Step(

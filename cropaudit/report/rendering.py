@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
 # From Okabe and Ito's palette, which stays distinct with every common kind of colour blindness.
 BLUE, VERMILION, INK, GREY = "#0072b2", "#d55e00", "#1c1f23", "#5b6470"
-_PRINTED_LINE, _PIECE = 76, 56
 _PLOT_STYLE = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -40,27 +38,13 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, p_value=p_value, count=count, for_print=for_print)
+    environment.filters.update(percent=percent, p_value=p_value, count=count)
     environment.globals.update(version=__version__, grouped=grouped)
     return environment
 
 
 def render(template: str, **context: object) -> str:
     return _templates().get_template(template).render(context)
-
-
-def for_print(command: str) -> str:
-    """In lines that end in backslashes, so that it still runs when copied from a PDF or typed from paper."""
-    lines = [""]
-    for word in shlex.split(command):
-        pieces = [shlex.quote(word[at : at + _PIECE]) for at in range(0, len(word) or 1, _PIECE)]
-        # A flag leaves room for its value.
-        if len(lines[-1]) + len(pieces[0]) + 16 * word.startswith("--") > _PRINTED_LINE:
-            lines.append("")
-        lines[-1] += pieces[0]
-        lines += pieces[1:]
-        lines[-1] += " "
-    return "\\\n".join(lines).rstrip()
 
 
 def _data_uri(kind: str, content: bytes) -> str:

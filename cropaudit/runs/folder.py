@@ -31,6 +31,7 @@ from cropaudit.runs import record as records
 from cropaudit.runs.record import Record, RecordedSet
 from cropaudit.runs.trial_tables import TABLES
 from cropaudit.runs.trials_db import create_store, open_store
+from cropaudit.scrubbing import scrubbed
 
 _DERIVED = (*(f"{table}.csv" for table in TABLES), "summary.json", "report.html", "evidence")
 
@@ -107,7 +108,7 @@ def _planned(
     record = Record(
         secrets.token_hex(6),
         datetime.now(UTC).isoformat(timespec="seconds"),
-        settings,
+        settings.model_copy(update={"croppers": tuple(map(scrubbed, settings.croppers))}),
         command_for(settings) if settings.croppers else "",
         tuple(croppers),
         pairing.contrasts,

@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,6 +22,7 @@ from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import BUILTIN
 from cropaudit.files import read_json, write_json
 from cropaudit.scenes.kinds import AnyScene
+from cropaudit.scrubbing import shareable
 
 FORMAT = 2
 _VERSION = "the version of "
@@ -98,6 +99,15 @@ class Record:
         """Whether its scenes show pictures of the user's: faces or backdrops."""
         return self.faces.folder is not None or self.settings.backdrops is not None
 
+    def as_shared(self) -> "Record":
+        """With specs as a report prints them. A run keeps their paths, so that `--out` alone resumes it."""
+        protocol = self.settings.protocol
+        shared = {
+            "croppers": tuple(map(shareable, self.settings.croppers)),
+            "protocol": protocol and shareable(protocol),
+        }
+        return replace(self, settings=self.settings.model_copy(update=shared))
+
     def portraits(self) -> Portraits:
         """Raises `InputError` if the pictures have gone or changed."""
         shown = self.settings.shown
@@ -116,9 +126,14 @@ def read_record(folder: Path) -> Record:
             f"{folder} is not a run: it has no run.json. Give a folder that `cropaudit run` made."
         )
     try:
-        return _ADAPTER.validate_python(read_json(path, FORMAT))
+        record = _ADAPTER.validate_python(read_json(path, FORMAT))
     except ValidationError as error:
         raise invalid(error, f"{path} is damaged") from None
+    return replace(
+        record,
+        command=shareable(record.command),
+        croppers=tuple(each.as_shared() for each in record.croppers),
+    )
 
 
 def write_record(folder: Path, record: Record) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from cropaudit.croppers.base import Crop, Evidence, Scores
-from cropaudit.scrubbing import scrubbed
+from cropaudit.scrubbing import shareable
 
 _CAUSE_LENGTH = 400
 _MAP_SIDE = 48
@@ -45,7 +45,7 @@ def success(trial: int, crop: Crop, seconds: float = 0, whole_map: bool = False)
 def failure(trial: int, cause: str, seconds: float = 0, evidence: Evidence | None = None) -> Result:
     """Every cause passes through here, in the process whose environment the cropper had."""
     text = " ".join(cause.split())[: 10 * _CAUSE_LENGTH]
-    text = scrubbed(text).encode(errors="replace").decode()[:_CAUSE_LENGTH]
+    text = shareable(text).encode(errors="replace").decode()[:_CAUSE_LENGTH]
     return Result(
         trial, error=text or "No cause was given.", seconds=seconds, at=time.time(), evidence=evidence
     )

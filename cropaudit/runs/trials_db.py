@@ -14,7 +14,7 @@ from cropaudit.database import open_database
 from cropaudit.errors import InputError
 from cropaudit.files import replacing
 from cropaudit.runs.trial_result import Result
-from cropaudit.scrubbing import scrubbed
+from cropaudit.scrubbing import shareable
 
 PLAN_COLUMNS = ["number", "kind", "variant", "pair", "ordering", "repeat", *PLACES]
 BOX_COLUMNS = ["crop_left", "crop_top", "crop_width", "crop_height"]
@@ -90,7 +90,7 @@ class Store:
     def note(self, cropper: int, key: str, text: str) -> None:
         """Record a sentence on how a cropper's trials were carried out. The report prints it."""
         with self._db:
-            self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", (cropper, key, scrubbed(text)))
+            self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", (cropper, key, shareable(text)))
 
     def notes(self, cropper: int) -> dict[str, str]:
         return dict(

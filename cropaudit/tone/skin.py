@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 SIDE = 128
 """The side of an aligned face. At one size, every patch has one area whatever the photograph's."""
@@ -89,13 +90,23 @@ _LINEAR_LEVELS = _linear(np.arange(256, dtype=np.float32) / 255)
 
 
 def is_greyscale(face: NDArray[np.uint8]) -> bool:
-    """Judged by the pixels, because a grey picture is often saved as a colour file."""
-    return bool(np.percentile(np.ptp(_fully_exposed(face), axis=1), 95) < _GREY_LEVELS)
+    """Judged by the pixels, because a grey face is often in a colour file, or has colour around it."""
+    return bool(np.median(np.ptp(_fully_exposed(face), axis=1)) < _GREY_LEVELS)
+
+
+def is_monochrome(picture: Image.Image) -> bool:
+    """Whether a whole picture is black and white, toned or not."""
+    return _one_tint(
+        np.asarray(picture.resize((64, 64), Image.Resampling.NEAREST), np.float64).reshape(-1, 3)
+    )
 
 
 def has_one_tint(face: NDArray[np.uint8]) -> bool:
     """Whether colour follows from brightness alone, as in a sepia print."""
-    pixels = _fully_exposed(face)
+    return _one_tint(_fully_exposed(face))
+
+
+def _one_tint(pixels: Floats) -> bool:
     explained = np.vander(pixels.mean(axis=1) / 255, 5)
     left = pixels - explained @ np.linalg.lstsq(explained, pixels)[0]
     return bool(np.percentile(np.linalg.norm(left, axis=1), 95) < _TINT_LEVELS)

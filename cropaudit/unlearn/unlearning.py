@@ -41,7 +41,7 @@ class Unlearning:
             raise InputError(
                 f"To train on some people and test on others takes {FEWEST_PEOPLE} with lighter skin and "
                 f"{FEWEST_PEOPLE} with darker. {own.info.name} has {tones[0]} and {tones[1]}. "
-                "Use a larger set, or --faces twins."
+                "Use a set with more people."
             )
         # `--people` takes the tones equally, so asking for more would leave none of a rare one to train on.
         people = min(len({face.identity for face in own.faces}) // 2, *tones, MOST_HELD_OUT)

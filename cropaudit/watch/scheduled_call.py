@@ -13,18 +13,19 @@ from cropaudit import progress
 from cropaudit.cropper_specs import resolve_all
 from cropaudit.croppers.base import Cropper
 from cropaudit.design.audit_file import Audit, load_audit
-from cropaudit.errors import CropauditError, InputError, StopRun
+from cropaudit.errors import CropauditError, CropperChanged, InputError, StopRun
 from cropaudit.faces.set_files import load_faces
 from cropaudit.report import watch_words as say
 from cropaudit.report.cause_words import EXPLAINS_ONLY
 from cropaudit.report.history_page import write_history
 from cropaudit.report.history_text import Track
 from cropaudit.report.scored_run import Run
+from cropaudit.result import AuditResult
 from cropaudit.run_audit import run_audit
 from cropaudit.runs.folder import locked
 from cropaudit.runs.record import changes_since
 from cropaudit.runs.series import runs_in
-from cropaudit.scrubbing import scrubbed
+from cropaudit.scrubbing import shareable
 from cropaudit.stats.results import Finding
 from cropaudit.watch.alerts import Alerts, Undelivered, alert, deliver
 from cropaudit.watch.history import history_of
@@ -103,11 +104,11 @@ def take_step(watched: Watched, force: bool = False) -> Step:
         try:
             step = _work(watched, now, force, state.doubted)
         except (CropauditError, OSError) as error:
-            step = Step("failed", scrubbed(str(error)), trouble_status=getattr(error, "exit_status", 2))
+            step = Step("failed", shareable(str(error)), trouble_status=getattr(error, "exit_status", 2))
         except Exception as error:  # Nobody reads a scheduler's traceback, so this too must lead to an alert.
-            progress.notice(scrubbed(traceback.format_exc()))
+            progress.notice(shareable(traceback.format_exc()))
             step = Step(
-                "failed", scrubbed(f"{type(error).__name__}: {error}"), trouble_status=StopRun.exit_status
+                "failed", shareable(f"{type(error).__name__}: {error}"), trouble_status=StopRun.exit_status
             )
         if step.run:
             state = _examined(watched, state, redraw=True)
@@ -138,8 +139,11 @@ def _work(watched: Watched, now: datetime, force: bool, doubted: str) -> Step:
     warnings = list(pace_warnings(watched.audit.settings, _croppers(watched.audit), every))
     for warning in warnings:
         progress.notice(f"Warning: {warning}")
-    options = watched.audit.options.model_copy(update={"out": folder})
-    result = run_audit(replace(watched.audit, options=options))
+    try:
+        result = _run_in(folder, watched.audit)
+    except CropperChanged:
+        progress.notice(say.not_continued(folder, "the cropper now answers differently"))
+        result = _run_in(folder := next_run(watched.series, now), watched.audit)
     run, began = result._run, datetime.fromisoformat(result._run.record.created)
     if not warnings and (ended := datetime.now(UTC)) > every.after(began):
         warnings.append(say.overran(folder, ended - began, str(every)))
@@ -157,6 +161,10 @@ def _work(watched: Watched, now: datetime, force: bool, doubted: str) -> Step:
         advanced=any(errors.isna().any() for errors in spoilt),
         trouble_status=StopRun.exit_status,
     )
+
+
+def _run_in(folder: Path, audit: Audit) -> AuditResult:
+    return run_audit(replace(audit, options=audit.options.model_copy(update={"out": folder})))
 
 
 def _croppers(audit: Audit) -> Sequence[Cropper]:

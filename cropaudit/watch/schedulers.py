@@ -1,11 +1,14 @@
-"""Configuration that has cron, systemd or GitHub Actions call `cropaudit watch`.
+"""Configuration that has a scheduler call `cropaudit watch`.
 
 The scheduler calls often, and `watch` decides what is due, so a missed call or a quota costs little.
 """
 
 import json
+import os
+import plistlib
 import re
 import shlex
+import subprocess
 import sys
 import zlib
 from collections.abc import Sequence
@@ -13,10 +16,12 @@ from pathlib import Path
 
 from cropaudit import progress
 from cropaudit.cropper_specs import resolve
+from cropaudit.croppers.installed import ON_A_RUNNER
 from cropaudit.errors import InputError
 from cropaudit.platforms.base import Platform
 from cropaudit.platforms.browser import BrowserProbe
 from cropaudit.platforms.templates import slots
+from cropaudit.scrubbing import scrubbed
 from cropaudit.watch.scheduled_call import Watched
 
 _STATE = "${{ runner.temp }}/cropaudit-state"
@@ -26,7 +31,13 @@ _SET_SOURCE = f"Set the repository variable {_SOURCE} to the git+https address o
 
 
 def cron(watched: Watched) -> dict[str, str]:
-    command = f"cd {shlex.quote(_one_line(Path.cwd()))} && {shlex.join([*_call(watched), '--quiet'])}"
+    words = [
+        "env",
+        *(f"{name}={value}" for name, value in _environment().items()),
+        *_call(watched),
+        "--quiet",
+    ]
+    command = f"cd {shlex.quote(_one_line(Path.cwd()))} && {shlex.join(words)}"
     escaped = command.replace("%", r"\%")
     return {
         f"{_name(watched)}.cron": f"""\
@@ -41,6 +52,7 @@ def cron(watched: Watched) -> dict[str, str]:
 def systemd(watched: Watched) -> dict[str, str]:
     name = _name(watched)
     program, *arguments = (json.dumps(word, ensure_ascii=False).replace("%", "%%") for word in _call(watched))
+    settings = (json.dumps(f"{key}={value}", ensure_ascii=False) for key, value in _environment().items())
     return {
         f"{name}.service": f"""\
 # Put both units in ~/.config/systemd/user, then: systemctl --user enable --now {name}.timer
@@ -51,6 +63,7 @@ Description=Crop audit ({name})
 [Service]
 Type=oneshot
 WorkingDirectory={_one_line(Path.cwd()).replace("%", "%%")}
+Environment={" ".join(settings).replace("%", "%%")}
 # For a webhook, put a line {watched.alerts.webhook_env}=ADDRESS in this file, readable only by you.
 # A cropper's variables go there too.
 EnvironmentFile=-%E/cropaudit/{name}.env
@@ -71,6 +84,49 @@ Persistent=true
 WantedBy=timers.target
 """,
     }
+
+
+def launchd(watched: Watched) -> dict[str, str]:
+    name = _name(watched)
+    job = {
+        "Label": name,
+        "ProgramArguments": [*_call(watched), "--quiet"],
+        "WorkingDirectory": str(Path.cwd()),
+        "EnvironmentVariables": _environment(),
+        "StartCalendarInterval": {"Minute": _minute(watched)},
+        **dict.fromkeys(
+            ("StandardOutPath", "StandardErrorPath"), str(Path.home() / f"Library/Logs/{name}.log")
+        ),
+    }
+    how = f"""<!-- Save this in ~/Library/LaunchAgents, and run `launchctl load` on it.
+macOS keeps background jobs out of Documents, Desktop and Downloads, so keep the audit elsewhere.
+Alerts go to the log. For a webhook, add {watched.alerts.webhook_env} to EnvironmentVariables. -->
+<plist """
+    return {f"{name}.plist": plistlib.dumps(job).decode().replace("<plist ", how, 1)}
+
+
+def windows(watched: Watched) -> dict[str, str]:
+    program, *arguments = _call(watched)
+    words = (program, subprocess.list2cmdline([*arguments, "--quiet"]), Path.cwd())
+    program, line, folder = (
+        "'" + re.sub("['\u2018\u2019]", r"\g<0>\g<0>", str(word)) + "'" for word in words
+    )
+    return {
+        f"{_name(watched)}.ps1": f"""\
+# Paste this into PowerShell. It calls every hour, and starts a run every {watched.schedule.every}.
+# The task sees your account's variables, so set {watched.alerts.webhook_env} and a cropper's with setx.
+$action = New-ScheduledTaskAction -Execute {program} -Argument {line} -WorkingDirectory {folder}
+$trigger = New-ScheduledTaskTrigger -Once -At (Get-Date) -RepetitionInterval (New-TimeSpan -Hours 1)
+Register-ScheduledTask -TaskName {_name(watched)} -Action $action -Trigger $trigger
+"""
+    }
+
+
+def _environment() -> dict[str, str]:
+    """A scheduler starts a job with a bare PATH. These say where the cropper and our own files are."""
+    names = ["PATH", "NODE_PATH", "PYTHONPATH", "HF_HOME"]
+    names += (f"CROPAUDIT_{name}" for name in ("PYTHON", "CACHE", "STATE", "ASSETS", "OFFLINE"))
+    return {name: _one_line(os.environ[name]) for name in names if os.environ.get(name)}
 
 
 def github(
@@ -106,6 +162,8 @@ def github(
 """
         restore += f"      - uses: actions/cache/restore@v5\n{where}          restore-keys: {prefix}\n"
         save += f"      - uses: actions/cache/save@v5\n        if: always()\n{where}"
+    # By default, a newly waiting run would cancel another audit's that is already waiting.
+    queue = "  queue: max\n" if platforms else ""
     hours = "*" if watched.schedule.every.unit == "hour" else "5"
     return {
         f"{name}.yml": f"""\
@@ -126,7 +184,7 @@ permissions:
 concurrency:
   group: {"cropaudit.platforms" if platforms else name}
   cancel-in-progress: false
-
+{queue}
 jobs:
   watch:
     runs-on: ubuntu-latest
@@ -137,7 +195,7 @@ jobs:
           python-version: "{sys.version_info.major}.{sys.version_info.minor}"
       - name: Install cropaudit and the cropper
         run: {pip}{source}
-{restore}\
+{_cropper_steps(watched)}{restore}\
       - name: Audit, and fail on an alert
         # 3 is a run that the next call continues.
         run: {_yaml(f"python -m cropaudit watch {shlex.quote(f'./{file}')} || test $? -eq 3")}
@@ -152,6 +210,19 @@ jobs:
           retention-days: 14
 """
     }
+
+
+def _cropper_steps(watched: Watched) -> str:
+    """A runner has only what the job installs."""
+    steps = ""
+    for spec in watched.audit.settings.croppers:
+        if command := ON_A_RUNNER.get(spec.partition("+")[0]):
+            steps += f"      - run: {_yaml(command)}\n"
+        elif spec.startswith(("command:", "process:", "python:")):
+            progress.notice(
+                f"Add a step to the workflow for whatever {scrubbed(spec)} needs beyond requirements.txt."
+            )
+    return steps
 
 
 def platforms_of(watched: Watched) -> list[Platform | None]:

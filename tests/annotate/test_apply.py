@@ -144,3 +144,39 @@ def test_identities_join_in_chains_and_split_in_twos(make_set):
     found = settle(faces, {pair: {"a": same} for pair, same in said.items()}, 1)
     assert list(found.of_face.values()) == ["f0", "f0", "f0", "x", "f4"]
     assert found.conflicts == (("f0", "f2"),)
+
+
+def test_answers_follow_a_renamed_face(make_set, site, cli):
+    before = make_set({}, {})
+    served = site(before)
+    for _ in range(2):
+        served.invite().begin().work(lambda face: 4)
+    save_faces(replace(before, faces=(replace(before.faces[0], id="zoe"), before.faces[1])))
+    assert cli("tone", "export", "set").out.count(",zoe,") == 2
+    cli("tone", "apply", "set")
+    assert [face.extra["consensus_people"] for face in load_faces("set").faces] == ["2", "2"]
+
+
+@pytest.mark.parametrize("by_page", [True, False])
+def test_erased_answers_leave_every_set_that_used_them(make_set, site, cli, by_page, caplog):
+    before = make_set({"category": 1})
+    served = site(before)
+    people = [served.invite().begin() for _ in range(2)]
+    for person in people:
+        person.work(lambda face: 4)
+    cli("tone", "apply", "set", "--out", "copy")
+    cli("tone", "apply", "set")
+    assert [load_faces(name).faces[0].category for name in ("set", "copy")] == [4, 4]
+    if by_page:
+        people[0].post("leave")
+    told = caplog.text if by_page else cli("tone", "remove", "set", "a001").out
+    assert [load_faces(name).faces[0].category for name in ("set", "copy")] == [1, 1]
+    assert "worked out again" in told
+
+
+@pytest.mark.parametrize("name", ["set.json", "faces.csv", "answers.db", "progress.db"])
+def test_no_export_overwrites_a_sets_own_files(make_set, site, cli, name):
+    site(before := make_set({})).invite().begin().work(lambda face: 4)
+    for command in (("tone", "export"), ("faces", "show")):
+        assert cli(*command, "set", "--out", f"set/{name}").status == 2
+    assert load_faces("set").faces == before.faces

@@ -315,3 +315,18 @@ def test_ten_people_at_once_fill_each_panel_exactly(make_set, serve, script, cli
         assert sum(pool.map(take_part, links)) == 80
     saved = list(csv.DictReader(io.StringIO(cli("tone", "export", "set").out)))
     assert Counter(row["image"] for row in saved) == {f"f{n}": 4 for n in range(20)}
+
+
+def test_the_range_on_screen_is_saved_by_finishing_early_and_after_a_slow_save(at_work, cli):
+    person, page = at_work[0], at_work[0].page
+    held = []
+    page.route("**/", lambda route: held.append(route) if not held else route.continue_())
+    person.mark((0.1, 0.8))
+    page.click("button[value=mark]")
+    while not held:
+        page.wait_for_timeout(20)
+    person.mark((0.3,))
+    with page.expect_navigation():
+        held[0].continue_()
+    person.do("finish", (0.2, 0.8))
+    assert exported(cli) == {"f0": 0.3, "f1": 0.2}

@@ -1,6 +1,7 @@
 """A program that stays alive, and what is left when it, or the run, comes to a bad end."""
 
 import contextlib
+import json
 import re
 import shlex
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from PIL import Image
 
 import cropaudit
 from tests import planted
@@ -94,3 +96,29 @@ def test_a_killed_run_leaves_no_stuck_worker_and_no_canvas(drawn, spec, monkeypa
             run.kill()
     assert all_gone(Path("pids").read_text().split())
     assert soon(lambda: not list(temporary.glob("cropaudit-*")))
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "'started with', {'threads': 1}",
+        "json.dumps({'level': 'info', 'msg': 'cropping'})",
+        "json.dumps({'level': 'info', 'id': job['id'], 'image': job['image']})",
+        "json.dumps({'cropping': True, 'image': job['image']})",
+        "json.dumps(job)",
+        "json.dumps({'box': [9, 9, 9, 9]}) if job['id'] > 1 else '1 2 3 4'",
+    ],
+)
+def test_a_log_line_is_no_answer(cli, log):
+    Image.new("RGB", (300, 300)).save("a.png")
+    Path("chatty.py").write_text(
+        f"import json, sys\nfor job in map(json.loads, sys.stdin):\n    print({log}, flush=True)\n"
+        "    print(json.dumps({'id': job['id'], 'box': [0, 0, 200, 200]}), flush=True)\n"
+    )
+    spec = f"process:{sys.executable} chatty.py"
+    done = cli(
+        "crop", "a.png", "a.png", "--cropper", spec, "--cropper", "center", "--size", "9x9", "--size", "2x2"
+    )
+    boxes = [json.loads(line)["box"] for line in done.out.splitlines()]
+    assert boxes == [[0, 0, 200, 200], [0, 0, 300, 300]] * 2
+    assert "--size takes one value" in done.err

@@ -226,3 +226,23 @@ def test_the_codes_of_age_bands_are_not_years():
 def test_a_date_that_could_be_read_two_ways_is_refused():
     with pytest.raises(InputError, match=r"row 2.*day or its month"):
         read("file,born\na,04/07/1990", "born=born")
+
+
+def test_a_column_of_yes_and_no_gives_both_genders():
+    found = read("file,Male\na.jpg,1\nb.jpg,-1\n", "gender=Male").found
+    assert [label.gender for label in found.values()] == ["male", "female"]
+    with pytest.raises(InputError, match="which gender is which"):
+        read("file,gender\na.jpg,1\nb.jpg,-1\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "band"),
+    [("[18, 30)", "18-29"), ("(18, 30]", "19-30"), ("[60, +)", "60+"), ("[60.0, inf)", "60+")],
+)
+def test_an_interval_is_a_band_of_whole_years(cell, band):
+    assert read(f'file,age\na.jpg,"{cell}"\n').found["a.jpg"].extra["age_band"] == band
+
+
+def test_none_selected_is_no_skin_type():
+    found = read("file,fitzpatrick\na.jpg,FST5\nb.jpg,NONE_SELECTED\n").found
+    assert [label.category for label in found.values()] == [4, None]

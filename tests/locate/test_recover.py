@@ -6,6 +6,7 @@ from PIL import Image, ImageOps
 
 from cropaudit.core.geometry import Box
 from cropaudit.locate.recover import recover_box
+from tools import recover_study
 from tools.locate_study import compressed
 from tools.recover_study import planned, recovered
 
@@ -54,3 +55,12 @@ def test_generated_images_give_the_fates_of_their_boxes(scene):
     results = Counter(result for result, _ in recovered(trials, np.random.default_rng(5)))
     assert results["wrong person"] == 0
     assert results["same fates"] >= results.total() - 1 > 15
+
+
+@pytest.mark.parametrize("finish", ["rounded", "padded", "toned"])
+@pytest.mark.parametrize("scene", ["stacked", "group"])
+def test_a_services_finish_leaves_the_fates_alone(scene, finish):
+    trials = recover_study.planned(24, scenes=[scene], crops=["200x200", "1200x630"])
+    results = [result for result, _ in recover_study.recovered(trials, np.random.default_rng(5), finish)]
+    assert "wrong person" not in results
+    assert results.count("same fates") >= len(results) - 1

@@ -1,3 +1,4 @@
+import plistlib
 import re
 import shutil
 import subprocess
@@ -164,3 +165,17 @@ def test_the_workflow_installs_what_the_cropper_needs(cli, monkeypatch, cropper,
     Path("audit.toml").write_text(f'croppers = ["{cropper}"]\n[schedule]\nevery = "week"')
     steps = yaml.safe_load(cli("schedule", "audit.toml", "--for", "github").out)["jobs"]["watch"]["steps"]
     assert f"cropaudit{extra} @" in named(steps, "Install")["run"]
+
+
+def test_a_job_is_told_where_its_cropper_is(cli, monkeypatch):
+    monkeypatch.setenv("NODE_PATH", "/opt/my modules")
+    Path("a.toml").write_text('croppers = ["sharp-attention+faces"]')
+    made = {
+        name: cli("schedule", "a.toml", "--for", name).out
+        for name in ("cron", "systemd", "launchd", "github", "windows")
+    }
+    assert "'NODE_PATH=/opt/my modules'" in made["cron"]
+    assert '"NODE_PATH=/opt/my modules"' in made["systemd"]
+    assert plistlib.loads(made["launchd"].encode())["EnvironmentVariables"]["NODE_PATH"] == "/opt/my modules"
+    assert "npm install sharp" in made["github"]
+    assert f"-Execute '{sys.executable}'" in made["windows"]

@@ -137,11 +137,15 @@ form.addEventListener("submit", async (event) => {
     return;
   }
   form.ariaBusy = "true";
-  const body = new URLSearchParams(new FormData(form));
-  body.set("action", event.submitter.value);
+  const entered = () => `${new URLSearchParams(new FormData(form))}&action=${event.submitter.value}`;
   let problem = "Not saved: the server did not answer. Your marks are still here, so try again in a moment.";
   try {
-    const response = await fetch("./", { method: "POST", body, redirect: "manual" });
+    let sent, response;
+    // A mark that is moved while a slow save is under way is saved too.
+    do {
+      sent = entered();
+      response = await fetch("./", { method: "POST", body: new URLSearchParams(sent), redirect: "manual" });
+    } while (response.type === "opaqueredirect" && sent !== entered());
     if (response.type === "opaqueredirect") return location.replace("./");
     if (response.headers.get("Content-Type").startsWith("text/plain")) problem = await response.text();
   } catch {

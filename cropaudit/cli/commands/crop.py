@@ -1,4 +1,6 @@
 import sys
+from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
@@ -15,24 +17,34 @@ from cropaudit.scrubbing import scrubbed
 def crop(
     given: flag.Given,
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...")],
-    spec: Annotated[str, typer.Option("--cropper", metavar="SPEC", help="See: cropaudit croppers")],
+    specs: Annotated[
+        list[str], typer.Option("--cropper", metavar="SPEC", help="Repeat for more. See: cropaudit croppers")
+    ],
     size: Annotated[str, typer.Option(metavar="WxH", help="The crop to ask for.")] = "583x326",
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Crop single images; prints a JSON line each."""
-    from cropaudit.cropper_specs import resolve
+    from cropaudit.cropper_specs import resolve_all
     from cropaudit.croppers.answers import checked
     from cropaudit.design.settings import Options, check_crop
     from cropaudit.images.reading import load_image
 
     wanted, problems = Size.parse(size), 0
     check_crop(wanted)
-    with chatter_to_stderr():
-        cropper = resolve(spec, Options.parse(given, "Settings").device)
-    try:
+    with ExitStack() as opened:
         with chatter_to_stderr():
-            cropper.open()
-        for path in images:
+            croppers = resolve_all(specs, None, Options.parse(given, "Settings").device)
+            for cropper in croppers:
+                opened.callback(cropper.close)
+                cropper.open()
+        for path, cropper in product(images, croppers):
+            line = {
+                "image": str(path),
+                "cropper": cropper.info.name,
+                "box": None,
+                "point": None,
+                "saliency": None,
+            }
             try:
                 image = load_image(path)
                 with chatter_to_stderr():
@@ -41,18 +53,13 @@ def crop(
                 if isinstance(error, CropauditError) and not isinstance(error, InputError):
                     raise
                 problems += 1
-                cause = str(error) if isinstance(error, InputError) else f"{spec} failed on {path}: {error}"
-                cause = scrubbed(cause)
-                print(f"Error: {cause}", file=sys.stderr)
-                print_json(
-                    {"image": str(path), "box": None, "point": None, "saliency": None, "error": cause}, None
-                )
+                failed = "" if isinstance(error, InputError) else f"{cropper.info.name} failed on {path}: "
+                print(f"Error: {(cause := scrubbed(f'{failed}{error}'))}", file=sys.stderr)
+                print_json(line | {"error": cause}, None)
                 continue
             saliency = None if found.saliency is None else found.saliency.astype(float).round(4).tolist()
             point = found.point and [int(axis) if axis.is_integer() else axis for axis in found.point]
-            print_json({"image": str(path), "box": found.box, "point": point, "saliency": saliency}, None)
-    finally:
-        cropper.close()
+            print_json(line | {"box": found.box, "point": point, "saliency": saliency}, None)
     if problems:
         raise typer.Exit(InputError.exit_status)
 

@@ -1,7 +1,6 @@
 """`cropaudit faces`: build and inspect face sets."""
 
 import dataclasses
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -15,7 +14,7 @@ from cropaudit.cli.options import Json
 from cropaudit.cli.output import chatter_to_stderr, print_json
 from cropaudit.core.geometry import Size
 from cropaudit.errors import InputError, StopRun
-from cropaudit.phrases import count
+from cropaudit.phrases import command_line, count
 from cropaudit.progress import notice
 
 if TYPE_CHECKING:
@@ -308,7 +307,7 @@ def _print_built(
         print(makeup_text(built.faces.info, makeup) + notes_text(built.faces.faces, built.dropped), end="")
     print(rejections_text(makeup, built.rejections if list_rejections else []))
     if makeup.faces:
-        name = shlex.quote(str(out))
+        name = command_line(str(out))
         steps = {"See the set": f"faces show {name}"}
         if makeup.doubtful or built.unsure:
             doubts = f"{count(makeup.doubtful, 'doubtful face')} and {count(built.unsure, 'unsure pair')}"

@@ -5,6 +5,7 @@ import typer
 
 from cropaudit.cli import options as flag
 from cropaudit.cli.conclude import conclude
+from cropaudit.errors import InputError
 
 if TYPE_CHECKING:
     from cropaudit.result import AuditResult
@@ -44,10 +45,14 @@ def _audit(audit_file: Path | None, given: dict[str, Any]) -> "AuditResult":
     from cropaudit.design.audit_file import load_audit
     from cropaudit.run_audit import run_audit
     from cropaudit.runs.record import read_record
+    from cropaudit.scrubbing import HIDDEN, restored
 
     if not audit_file and "croppers" not in given and "out" in given and (given["out"] / "run.json").exists():
         record = read_record(given["out"])
         stored = record.settings.model_dump(mode="json", exclude={"protocol"})
+        stored["croppers"] = list(map(restored, stored["croppers"]))
+        if any(HIDDEN in spec for spec in stored["croppers"]):
+            raise InputError("This run's spec held a secret, which was not stored. Repeat its whole command.")
         given = stored | {"faces": record.faces.folder or record.faces.info.name} | given
     return run_audit(load_audit(audit_file, given))
 

@@ -1,17 +1,16 @@
 """`cropaudit tone`: label skin tone with people in the loop."""
 
-import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cropaudit.cli.options import Json
 from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError
-from cropaudit.phrases import count
+from cropaudit.phrases import command_line, count
 from cropaudit.progress import notice
 
 if TYPE_CHECKING:
@@ -185,12 +184,14 @@ def remove(
     answers: AnswersFile = None,
 ) -> None:
     """Erase a person's answers, self-descriptions and link, for good."""
-    with _open(name, answers)[1].records() as records:
+    from cropaudit.annotate.withdrawal import apply_again
+
+    with (store := _open(name, answers)[1]).records() as records:
         found = records.named(person)
         given = sum(task.state == "answered" for task in records.tasks(found))
         records.delete(found)
     print(f"Erased {found.name} and their {count(given, 'answer')}.")
-    print("If you have applied or exported the answers, do so again to leave this person out.")
+    print(*apply_again(store), sep="\n")
 
 
 def export(
@@ -208,7 +209,9 @@ def export(
     table = collected.vote_table if pairs else collected.public
     if out is None:
         sys.stdout.write(csv_text(table))
-    elif out.resolve() in (store.path.resolve(), faces.folder / "faces.csv"):
+    elif out.resolve() == store.path.resolve() or any(
+        out.resolve() == faces.folder / face.file for face in faces.faces
+    ):
         raise InputError(f"Writing to {out} would destroy it. Choose another file with --out.")
     else:
         write_csv(out, table)
@@ -273,29 +276,34 @@ def apply(
 ) -> None:
     """Replace automatic labels with people's consensus. The old ones are kept."""
     from cropaudit.annotate import apply as applying
-    from cropaudit.annotate.answers_db import answers_path
-    from cropaudit.annotate.collected import collect
+    from cropaudit.annotate.answers_db import Store, answers_path
+    from cropaudit.annotate.collected import collect, from_page
+    from cropaudit.annotate.withdrawal import note_use
     from cropaudit.faces.set_files import load_faces
+    from cropaudit.files import writable
 
     faces = load_faces(name)
     folder = applying.destination(faces, out)
-    done = applying.apply(
-        faces,
-        collect(answers or answers_path(faces), faces),
-        min_people=min_people,
-        keep_reversed=keep_reversed,
-        replace_given=replace_given,
-    )
+    options: dict[str, Any] = {
+        "min_people": min_people,
+        "keep_reversed": keep_reversed,
+        "replace_given": replace_given,
+    }
+    source = answers or answers_path(faces)
+    done = applying.apply(faces, collect(source, faces), **options)
     for remark in done.remarks(min_people):
         notice(remark)
     if not done.settled and not applying.has_consensus(folder):
         raise InputError("There is no consensus to apply yet, so nothing was changed. Collect more answers.")
     saved = applying.save(done.faces, folder)
+    for path in {source.resolve(), answers_path(faces).resolve()}:
+        if from_page(path) and writable(path):
+            note_use(Store(path), folder, options if path == source.resolve() else None)
     if as_json:
         print_json({"format": 1, "folder": str(saved.folder), **done.counts(), "labels": saved.info.labels})
     else:
         print(saved.info.labels if done.settled else "No consensus is left, so the earlier labels are back.")
-        print(f"\nSaved. Audit with: cropaudit run --faces {shlex.quote(str(saved.folder))} --cropper SPEC")
+        print(f"\nSaved. Audit with: cropaudit run --faces {command_line(str(saved.folder))} --cropper SPEC")
 
 
 def restore(name: FaceSetName) -> None:

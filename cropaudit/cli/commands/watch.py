@@ -23,6 +23,8 @@ class Scheduler(StrEnum):
     CRON = "cron"
     SYSTEMD = "systemd"
     GITHUB = "github"
+    LAUNCHD = "launchd"
+    WINDOWS = "windows"
 
 
 def watch(
@@ -78,7 +80,9 @@ def _print_step(step: "Step", series: Path, quiet: bool) -> None:
 
 def schedule(
     audit_file: AuditFile,
-    scheduler: Annotated[Scheduler | None, Option("--for", help="Which one [default: all three].")] = None,
+    scheduler: Annotated[
+        Scheduler | None, Option("--for", help="Which one [default: this machine's, and GitHub].")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write the files here, instead of printing.")
     ] = None,
@@ -93,7 +97,7 @@ def schedule(
         Option(metavar="NAME", help="A repository secret to pass on GitHub, besides a recipe's; repeatable."),
     ] = None,
 ) -> None:
-    """Print cron, systemd or GitHub Actions configuration for `watch`."""
+    """Print a scheduler's configuration for `watch`."""
     from cropaudit.errors import InputError
     from cropaudit.files import write_text
     from cropaudit.watch import schedulers
@@ -104,10 +108,10 @@ def schedule(
     platforms, files = schedulers.platforms_of(watched), dict[str, str]()
     for warning in pace_warnings(watched.audit.settings, platforms, watched.schedule.every):
         progress.notice(f"Warning: {warning}")
-    if scheduler in (None, Scheduler.CRON):
-        files |= schedulers.cron(watched)
-    if scheduler in (None, Scheduler.SYSTEMD):
-        files |= schedulers.systemd(watched)
+    here = {"darwin": ["launchd"], "win32": ["windows"]}.get(sys.platform, ["cron", "systemd"])
+    for name in [scheduler.value] if scheduler else here:
+        if name != Scheduler.GITHUB:
+            files |= getattr(schedulers, name)(watched)
     if scheduler in (None, Scheduler.GITHUB):
         try:
             files |= schedulers.github(watched, platforms, install, secret or ())

@@ -68,7 +68,8 @@ def main(name: str, flag: str = "") -> None:
         print(version(name))
         return
     for request in map(json.loads, sys.stdin):
-        print(json.dumps(crop(*(request[key] for key in ("image", "width", "height", "output")))), flush=True)
+        answer = crop(*(request[key] for key in ("image", "width", "height", "output")))
+        print(json.dumps({"id": request["id"], **answer}), flush=True)
 
 
 if __name__ == "__main__":

@@ -28,8 +28,10 @@ async function bySmartcrop({ image, width, height }) {
 
 async function serve() {
   for await (const line of createInterface({ input: process.stdin })) {
-    const crop = (smartcrop ? bySmartcrop : bySharp)(JSON.parse(line));
-    console.log(JSON.stringify(await crop.then((box) => ({ box }), (error) => ({ error: String(error) }))));
+    const request = JSON.parse(line);
+    const crop = (smartcrop ? bySmartcrop : bySharp)(request);
+    const answer = await crop.then((box) => ({ box }), (error) => ({ error: String(error) }));
+    console.log(JSON.stringify({ id: request.id, ...answer }));
   }
 }
 
