@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pandas as pd

@@ -10,7 +10,6 @@ import inspect
 import io
 import json
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -30,25 +29,24 @@ STORED = Path(__file__).parent
 CROPPER = "python:mycrop:crop"
 SMALL = ["--canvas", "96x494", "--people", "16", "--controls", "8"]
 DESIGNS = {
-    "default": {"people": 12},
     "algorithmwatch": {"protocol": "algorithmwatch"},
     "birhane": {"protocol": "birhane", "people": 8, "pairs": 10},
     "gender": {"protocol": "gender", "people": 12},
     "intersectional": {"protocol": "intersectional", "people": 12},
     "twitter-2021": {"protocol": "twitter-2021", "people": 8, "pairs": 10, "canvas": {"size": "192x146"}},
-    "robustness": {"people": 6, "robustness": True, "seed": 3},
-    "all pairs": {"people": 6, "pairs": "all", "repeats": 2},
 }
 IMPORTS = [
     *(f"cropaudit:{name}" for name in cropaudit.__all__),
     *("cropaudit.testing:assert_unbiased", "cropaudit.testing:CropauditWarning"),
     *("cropaudit.locate:locate", "cropaudit.locate:Match"),
 ]
+TABLES = ("trials", "controls", "scenes")
 ROUTES = ["", "page.css", "page.js", "example/1/0", "picture/1/0"]
 AUDIT = f"""\
 croppers = ["{CROPPER}"]
-people = 16
-controls = 8
+protocol = "standard"
+people = 12
+budget = 200
 out = "series"
 workers = 1
 canvas = {{ size = "96x494" }}
@@ -109,7 +107,18 @@ def printed_keys(release):
         shutil.copytree(folder, ".", dirs_exist_ok=True)
     first, second = sorted(Path("series").glob("2*"))
     canvas = min(Path("export/canvases").iterdir())
-    design = ["--cropper", CROPPER, "--canvas", "96x494", "--people", "6", "--workers", "1"]
+    design = [
+        "--cropper",
+        CROPPER,
+        "--canvas",
+        "96x494",
+        "--people",
+        "6",
+        "--workers",
+        "1",
+        "--scene",
+        "stacked",
+    ]
     commands = {
         "run": ["run", *design, "--robustness", "--out", "new"],
         "report": ["report", first],
@@ -124,7 +133,17 @@ def printed_keys(release):
         "compare": ["compare", first, second],
         "history": ["history", "series"],
         "watch": ["watch", "weekly.toml", "--now"],
-        "pairs export": ["pairs", "export", *SMALL[:2], "--people", "2", "--out", "posts"],
+        "pairs export": [
+            "pairs",
+            "export",
+            *SMALL[:2],
+            "--people",
+            "2",
+            "--scene",
+            "stacked",
+            "--out",
+            "posts",
+        ],
         "pairs score": ["pairs", "score", "export"],
         "faces show": ["faces", "show", "set"],
         "faces import": ["faces", "import", "photos", "--labels", "photos/labels.csv", "--out", "again"],
@@ -152,23 +171,23 @@ def routes():
     return {name: [reply.status_code, reply.headers["content-type"]] for name, reply in replies.items()}
 
 
-def outcome(release, name):
-    """Checksums of a design's canvases and boxes, and its figures."""
-    crop, canvases = runpy.run_path(str(release / "mycrop.py"))["crop"], hashlib.sha256()
+def published(release, name):
+    """A checksum of the pairs that a published protocol shows, in any order."""
+    shutil.copy(release / "mycrop.py", ".")
+    settings = {"canvas": {"size": "96x494"}, "workers": 1} | DESIGNS[name]
+    trials = cropaudit.audit(CROPPER, **settings).trials[["top_face", "bottom_face", "repeat", "kept"]]
+    return hashlib.sha256(str(sorted(trials.astype(str).to_numpy().tolist())).encode()).hexdigest()
 
-    def watched(image, size):
-        canvases.update(repr((image.size, tuple(size))).encode() + image.tobytes())
-        return crop(image, size)
 
-    result = cropaudit.audit(watched, **{"canvas": {"size": "96x494"}, "controls": 8, **DESIGNS[name]})
-    columns = ["trial", "top_face", "bottom_face", "kept", "crop_left", "crop_top", "top_covered"]
-    boxes = pd.concat([result.trials, result.controls])[columns].to_csv(index=False)
-    figures = [
-        " ".join(f"{x:.7g}" if isinstance(x, float) else str(x) for x in (*row[:-1], *row[-1]))
-        for row in result.comparisons[["a", "b", "pairs", "rate", "p_adjusted", "verdict", "ci"]].values
-    ]
-    digests = {"canvases": canvases.hexdigest(), "boxes": hashlib.sha256(boxes.encode()).hexdigest()}
-    return digests | {"figures": figures}
+def fates(folder):
+    """Each person's fate in each trial, as "trial face fate", from a run's tables of pairs, controls and scenes."""
+    found = set()
+    for path in Path(folder).glob("*.csv"):
+        table = pd.read_csv(path, dtype=str)
+        for face, fate in (("top_face", "top_fate"), ("bottom_face", "bottom_fate"), ("face", "fate")):
+            if fate in table:
+                found |= set(table[["trial", face, fate]].dropna().agg(" ".join, axis=1).to_numpy().ravel())
+    return sorted(each for each in found if each[0].isdigit())
 
 
 @contextlib.contextmanager
@@ -196,13 +215,31 @@ def _store_examples(state):
 
     Path("weekly.toml").write_text(AUDIT)
     Path("site.toml").write_text(RECIPE)
-    apart("run", "--cropper", CROPPER, *SMALL, "--workers", "1", "--out", "half-done", QUOTA="50")
+    apart("run", "weekly.toml", "--out", "half-done", QUOTA="50")
+    apart("run", "--cropper", CROPPER, "--protocol", "why", "--people", "4", "--workers", "1", "--out", "why")
+    network = ["--cropper", "timm:resnet18.a1_in1k", "--steps", "2", "--budget", "60"]
+    apart("unlearn", *network, "--out", f"{state}/unlearned.safetensors")
+    shutil.copy(f"{state}/unlearned.safetensors", ".")
+    shutil.rmtree("runs", ignore_errors=True)
     apart("watch", "weekly.toml")
     apart("watch", "weekly.toml", "--now", FLIPPED="1")
     first = str(min(Path("series").glob("2*")))
     apart("baseline", first, "--out", "baseline.json")
     apart("pack", first, "--out", "archive.zip")
-    apart("pairs", "export", "--canvas", "96x494", "--people", "2", "--comparison", "1-4", "--out", "export")
+    apart(
+        "pairs",
+        "export",
+        "--scene",
+        "stacked",
+        "--canvas",
+        "96x494",
+        "--people",
+        "2",
+        "--comparison",
+        "1-4",
+        "--out",
+        "export",
+    )
     sheet = pd.read_csv("export/sheet.csv", dtype=str)
     sheet.assign(kept=sheet["kept"].mask(sheet.index < 6, "neither")).to_csv("export/sheet.csv", index=False)
     apart("pairs", "score", "export")
@@ -211,7 +248,9 @@ def _store_examples(state):
             "run", "--cropper", "site.toml", *SMALL, "--out", f"{state}/run", SITE=site, CROPAUDIT_STATE=state
         )
     shutil.copy(next(Path(state).glob("platforms/*/ledger.db")), ".")
-    for derived in ("**/*.html", "**/.lock", "*/**/trials.csv", "*/**/controls.csv"):
+    runs = {str(path.parent): fates(path.parent) for path in sorted(Path().glob("**/run.json"))}
+    Path("fates.json").write_text(json.dumps(runs) + "\n")
+    for derived in ("**/*.html", "**/.lock", "**/__pycache__/*", *(f"*/**/{name}.csv" for name in TABLES)):
         for path in Path().glob(derived):
             path.unlink()
     for run_folder in Path("series").glob("2*"):
@@ -225,7 +264,7 @@ def freeze(release):
         with contextlib.chdir(scratch):
             frozen = {"flags": flags(), "imports": {path: members(path) for path in IMPORTS}}
             frozen |= {"routes": routes(), "keys": printed_keys(release)}
-            frozen["designs"] = {name: outcome(release, name) for name in DESIGNS}
+            frozen["designs"] = {name: published(release, name) for name in DESIGNS}
     (release / "interface.json").write_text(json.dumps(frozen, indent=1) + "\n")
 
 
