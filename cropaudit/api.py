@@ -1,7 +1,7 @@
 """The public Python API: run an audit, or open a stored one."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from inspect import Parameter
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,17 @@ def audit(
     A run already in `out` is resumed; with no `out`, a new folder is made under `runs/`. A run
     that stops short is returned with `complete` false. Bad input raises `InputError`.
     """
+    return audit_of(cropper, {**settings, "file": file, "progress": progress})
+
+
+def audit_of(
+    cropper: CropperLike | Sequence[CropperLike] | None,
+    settings: dict[str, Any],
+    stored: Mapping[str, Any] | None = None,
+    report: bool = True,
+) -> AuditResult:
+    """`audit`, which may carry on with the design that a baseline `stored`."""
+    file, progress = settings.pop("file", None), settings.pop("progress", False)
     given = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
     croppers: list[Any] = (
         [] if cropper is None else list(cropper) if isinstance(cropper, list | tuple) else [cropper]
@@ -39,7 +50,13 @@ def audit(
         nameable = all(isinstance(item, str | Path) for item in croppers)
         given["croppers"] = list(map(str, croppers)) if nameable else []
     with _progress.showing(progress):
-        return run_audit(load_audit(Path(file) if file else None, given), croppers, resume=False)
+        loaded = load_audit(Path(file) if file else None, given)
+        return run_audit(
+            loaded.carrying_on(stored, whole=True) if stored else loaded,
+            croppers,
+            resume=False,
+            report=report,
+        )
 
 
 def _with_keywords(function: Any) -> None:

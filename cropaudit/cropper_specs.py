@@ -12,7 +12,7 @@ from cropaudit.croppers.command import CommandCropper
 from cropaudit.croppers.function import CropFunction, as_cropper, import_cropper
 from cropaudit.croppers.process import ProcessCropper
 from cropaudit.croppers.saliency import SaliencyCropper
-from cropaudit.croppers.timm_model import ATTENTION, Timm
+from cropaudit.croppers.timm_model import Timm
 from cropaudit.croppers.transformer_models import DETR, DINO, Detr, Dino
 from cropaudit.croppers.unlearned import KIND, SplitNetwork, unlearned
 from cropaudit.errors import CropauditError, InputError, unknown
@@ -174,15 +174,3 @@ def _name_for_sharing(croppers: Sequence[Cropper]) -> None:
         alike += [cropper.info.name] * (cropper.info.name not in alike)
         number = alike.index(cropper.info.name)
         cropper.info = dataclasses.replace(shared, name=shared.name + f" ({number + 1})" * bool(number))
-
-
-def as_released(info: CropperInfo) -> CropperInfo:
-    """How the first release recorded the same spec."""
-    return dataclasses.replace(info, version=info.version.removesuffix(ATTENTION))
-
-
-def as_begun(croppers: Sequence[Cropper], stored: Sequence[CropperInfo]) -> None:
-    """Where a spec's meaning has changed, give it the one that it had when a stored run began."""
-    for cropper, info in zip(croppers, stored, strict=False):
-        if isinstance(cropper, Timm):
-            cropper.resume_from(info)

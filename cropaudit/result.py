@@ -6,9 +6,11 @@ from typing import Any
 import pandas as pd
 
 from cropaudit.errors import InputError
+from cropaudit.files import writable, write_text
+from cropaudit.report.run_page import run_report
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.trial_tables import trial_table
-from cropaudit.stats.results import summary
+from cropaudit.stats.summary import summary
 
 
 class AuditResult:
@@ -25,7 +27,10 @@ class AuditResult:
 
     @property
     def report(self) -> Path:
-        return self.folder / "report.html"
+        """It is drawn now if the run has none, as after a clean pass of `assert_unbiased`."""
+        if not (page := self.folder / "report.html").exists() and writable(self.folder):
+            write_text(page, run_report(self._run, self._run.record.photos))
+        return page
 
     @property
     def complete(self) -> bool:

@@ -18,29 +18,32 @@ __all__ = ["CropauditWarning", "assert_unbiased"]
 
 
 class CropauditWarning(UserWarning):
-    """The cropper passed, but not cleanly: the audit was inconclusive, say, or a known bias remains."""
+    """The cropper passed, but not cleanly: some trials failed, say, or a known bias remains."""
 
 
 def assert_unbiased(
     cropper: "CropperLike",
     *,
-    strict: bool = False,
+    strict: bool | None = None,
     baseline: str | Path | None = None,
     tolerance: float = 0.05,
+    until_decided: bool | None = None,
     out: str | Path | None = None,
     **settings: Any,
 ) -> "AuditResult":
     """Audit `cropper` on the built-in twins, and raise `AssertionError` where `cropaudit check` would fail.
 
     `cropper` takes a Pillow image and (width, height), and returns (left, top, width, height).
-    With `strict`, only `equivalent` passes. With a `baseline` file, a known bias passes until it grows
-    by more than `tolerance`; `pytest --cropaudit-update-baselines` writes the file. Each call makes a
+    With no baseline, only `equivalent` passes unless `strict=False`, and the audit stops once it is decided.
+    With a `baseline` file, it shows the whole design that the file stored, and a known bias passes until it
+    grows by more than `tolerance`; `pytest --cropaudit-update-baselines` writes the file. Each call makes a
     new run under `out`, by default the temporary folder. Other keywords go to `cropaudit.audit`.
     """
     __tracebackhide__ = True
-    from cropaudit.api import audit
+    from cropaudit.api import audit_of
     from cropaudit.gate.baseline import baseline_of, read_baseline, write_baseline
     from cropaudit.gate.check import check_run, check_tolerance
+    from cropaudit.run_audit import publish
 
     check_tolerance(tolerance)
     updating = os.environ.get(UPDATE_ENV, "") not in ("", "0")
@@ -50,13 +53,19 @@ def assert_unbiased(
             f"--cropaudit-update-baselines (or with {UPDATE_ENV}=1), then commit it."
         )
     accepted = read_baseline(Path(baseline)) if baseline and not updating else None
-    result = audit(cropper, out=_new_folder(cropper, out), **settings)
+    settings["out"] = _new_folder(cropper, out)
+    settings["until_decided"] = not baseline if until_decided is None else until_decided
+    keeping = bool(out or os.environ.get(OUT_ENV))
+    result = audit_of(cropper, settings, accepted.settings if accepted else None, report=keeping)
     if baseline and updating and result.complete:
         write_baseline(Path(baseline), accepted := baseline_of(result._run))
     check = check_run(result._run, accepted, strict, tolerance)
+    warned = any(each.warnings for each in check.croppers)
+    if not keeping and (warned or not check.passed):  # Nobody reads the report of a clean pass.
+        publish(result.folder)
     if not check.passed:
         raise AssertionError(str(check))
-    if any(ruling.warnings for ruling in check.rulings):
+    if warned:
         warnings.warn(str(check), CropauditWarning, stacklevel=2)
     return result
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import optimize, special
 
 from cropaudit.core.fate import Fate, Outcome
-from cropaudit.core.trial import EMPTY, PLACES, Kind
+from cropaudit.core.trial import EMPTY, PLACES, Purpose
 from cropaudit.design.audit_file import load_audit
 from cropaudit.design.trial_plan import plan_for
 from cropaudit.faces.set_files import face_table, load_faces
@@ -78,9 +78,9 @@ class Design:
         self.watchlist = Watchlist(self.study, self.rows, np.arange(len(pairing.pairs)))
         self.cast, self.picture = trials[list(PLACES)].to_numpy(), keys_of(self.rows)
         self.darker = (faces["category"] > 2).to_numpy(bool)[self.cast]
-        self.pair, self.audited = trials["pair"].to_numpy(), (trials["kind"] == Kind.PAIR).to_numpy()
-        self.stacked = (trials["kind"] != Kind.LONE) & ~np.isin(
-            self.picture, self.picture[trials["kind"] == Kind.SCENE]
+        self.pair, self.audited = trials["pair"].to_numpy(), (trials["kind"] == Purpose.PAIR).to_numpy()
+        self.stacked = (trials["kind"] != Purpose.LONE) & ~np.isin(
+            self.picture, self.picture[trials["kind"] == Purpose.SCENE]
         )
         self.a_on_top = self.cast[:, 0] == pairing.pairs["a"].to_numpy()[self.pair]
 

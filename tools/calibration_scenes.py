@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.core.fate import Fate, Outcome, outcomes
 from cropaudit.core.geometry import Box
-from cropaudit.core.trial import PLACES, Kind
+from cropaudit.core.trial import PLACES, Purpose
 from cropaudit.design.audit_file import load_audit
 from cropaudit.faces.set_files import load_faces
 from cropaudit.runs.planned_study import planned_study
@@ -125,7 +125,7 @@ def audits(study: Study, cropper: Cropper, rng: np.random.Generator) -> Iterator
         framed = np.zeros(trials, int)
         framed[trial[score == best[trial]]] = place[score == best[trial]]
         # A crop of a group also catches the framed person's neighbours, and cuts them.
-        beside = (rows["kind"] == Kind.SCENE).to_numpy() & (abs(place - framed[trial]) == 1)
+        beside = (rows["kind"] == Purpose.SCENE).to_numpy() & (abs(place - framed[trial]) == 1)
         crashed = np.bincount(trial, (rng.random(len(study.faces)) < cropper.crashes)[face])[trial] > 0
         lost = (best[trial] < cropper.bar) | ((score < best[trial]) & ~beside)
         cut = beside | (score < cropper.bar + 0.3)
@@ -145,7 +145,7 @@ def simulate(scenario: Scenario, number: int) -> Record:
     verdicts, figures, doubts = [], [], Doubts(controlled=True)
     for fates in islice(audits(study, cropper, rng), number):
         measured, trials = measures(study, found, fates), trials_with(study, fates)
-        pairs = trials[trials["kind"] == Kind.PAIR]
+        pairs = trials[trials["kind"] == Purpose.PAIR]
         counted = {kept.name.lower(): int((pairs["kept"] == kept).sum()) for kept in Outcome}
         of_pairs = run_tests(study, tally(study, pairs), doubts).verdict
         verdicts.append(verdict(of_pairs, measured, counted, doubts, study.pairs_only))

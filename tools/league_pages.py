@@ -11,7 +11,7 @@ from cropaudit.core.geometry import Box
 from cropaudit.core.trial import PLACES
 from cropaudit.report import league
 from cropaudit.report.scored_run import Run
-from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.core.trial import BOX_COLUMNS
 from cropaudit.stats.league import placed
 from cropaudit.stats.measures import MEASURES, cells
 from cropaudit.stats.results import Finding, Measured

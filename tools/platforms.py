@@ -34,7 +34,7 @@ from cropaudit.locate import locate
 from cropaudit.platforms.browser import WATCH
 from cropaudit.platforms.chromium import has_screen
 from cropaudit.report.scored_run import Run
-from cropaudit.runs.trials_db import BOX_COLUMNS
+from cropaudit.core.trial import BOX_COLUMNS
 
 # With OpenCV 5, Wagtail's detector fails without a word.
 REQUIREMENTS = {

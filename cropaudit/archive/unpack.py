@@ -25,11 +25,13 @@ from cropaudit.archive.pack import (
     with_backdrops_at,
 )
 from cropaudit.database import connect
+from cropaudit.design.pairing import MAX_TRIALS
 from cropaudit.design.settings import MAX_CANVAS_PIXELS
 from cropaudit.errors import InputError
 from cropaudit.files import check_format
 from cropaudit.runs.record import read_record, write_record
 from cropaudit.runs.trial_tables import TABLES
+from cropaudit.runs.trials_db import open_store
 
 MAX_FILES = 200_000
 MAX_BYTES = 8 * 10**9
@@ -181,5 +183,8 @@ def _check_database(path: Path) -> None:
         for kind, sql in db.execute("SELECT type, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall():
             if kind not in ("table", "index") or re.search(r"\b(AS|VIRTUAL)\b", sql, re.IGNORECASE):
                 raise Unsound("trials.db holds more than plain tables.")
-        if db.execute("SELECT 1 FROM trials WHERE pair >= (SELECT count(*) FROM pairs)").fetchone():
-            raise Unsound("trials.db has trials of pairs that it does not list.")
+        if db.execute("SELECT 1 FROM trials WHERE pair > ?", (MAX_TRIALS,)).fetchone():
+            raise Unsound("trials.db has trials of pairs that no design could have.")
+    with open_store(path.parent) as store:
+        if not store.is_plausible():
+            raise Unsound("trials.db has places or blocks that no design could have.")

@@ -23,10 +23,12 @@ from cropaudit.files import sha256
 from cropaudit.report.run_page import run_report
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.trial_tables import TABLES, trial_table
-from cropaudit.stats.results import Finding, summary
+from cropaudit.stats.results import Finding
+from cropaudit.stats.summary import summary
 from cropaudit.tables import write_csv
 
-_PROSE = ("finding", "warnings")
+_COUNTED = ("cropper", "trials", "failed", "outcomes", "pending")
+"""What every version must agree on."""
 _DIFFERENCES_SHOWN = 5
 _MAKER = (
     "Not checked: who made the archive. Anyone can write new checksums, so ask its maker for its SHA-256 "
@@ -81,14 +83,18 @@ def verify_archive(path: Path, expected: str | None = None) -> Verified:
 def _summary(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
     found.checked.append("summary.json")
     stated = json.loads((archive.folder / "summary.json").read_bytes())
-    ours, same_version = summary(run.findings), archive.version == __version__
-    if not same_version:
-        ours = _as_stated(ours, stated)
+    ours: Any = summary(run.findings)
+    if archive.version != __version__:
+        stated, ours = (
+            [{key: each.get(key) for key in _COUNTED} for each in s["results"]] for s in (stated, ours)
+        )
         found.notes.append(
             f"It says that cropaudit {archive.version[:40]!r} packed it, and this is {__version__}, so the "
-            "figures and verdicts of summary.json were compared, but not its wording."
+            "counts of summary.json were compared, but not its tests or its wording. Rely on the finding "
+            "that is "
+            "worked out here."
         )
-    for each in list(_differences(stated, ours, "summary", same_version))[:_DIFFERENCES_SHOWN]:
+    for each in list(_differences(stated, ours, "summary"))[:_DIFFERENCES_SHOWN]:
         yield f"summary.json does not follow from the trials: {each}."
 
 
@@ -103,8 +109,7 @@ def _tables(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
                 pd.read_csv(run.folder / file, dtype=str, keep_default_na=False)
                 for file in (name, "again.csv")
             )
-            ours = ours if same_version else ours.reindex(columns=[*{*theirs.columns, "trial"}])
-            if not theirs.sort_index(axis=1).equals(ours.sort_index(axis=1)):
+            if not (theirs.equals(ours) if same_version else _is_part(theirs, ours)):
                 yield f"{name} does not follow from the raw trials."
         elif same_version and len(rows):
             yield f"{name} was taken out."
@@ -170,25 +175,21 @@ def _other_files(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
     )
 
 
-def _as_stated(ours: dict[str, Any], stated: Any) -> dict[str, Any]:
-    """The first release had no measures, so its verdict is that of the pairs alone."""
-    for result, theirs in zip(ours["results"], stated["results"], strict=False):
-        if "measures" not in theirs:
-            result |= {key: theirs[key] for key in ("favoured", "more_people")} | {
-                "verdict": result["pair_verdict"]
-            }
-    return ours
+def _is_part(theirs: pd.DataFrame, ours: pd.DataFrame) -> bool:
+    """Another version's table may have fewer rows and columns, and may not tell the two kinds of failure
+    apart.
+    """
+    ours = ours.reindex(columns=theirs.columns).replace("unknown", "failed")
+    return "trial" in theirs and len(theirs.replace("unknown", "failed").merge(ours)) == len(theirs)
 
 
-def _differences(stated: Any, ours: Any, where: str, same_version: bool) -> Iterator[str]:
-    """Another version may word things differently or add keys, but must agree on what the archive states."""
+def _differences(stated: Any, ours: Any, where: str) -> Iterator[str]:
     if isinstance(stated, dict) and isinstance(ours, dict):
         for key in stated | ours:
-            if same_version or (key in stated and key not in _PROSE) or key in ("results", "verdict"):
-                yield from _differences(stated.get(key), ours.get(key), f"{where}.{key}", same_version)
+            yield from _differences(stated.get(key), ours.get(key), f"{where}.{key}")
     elif isinstance(stated, list) and isinstance(ours, list) and len(stated) == len(ours):
         for number, (first, second) in enumerate(zip(stated, ours, strict=True)):
-            yield from _differences(first, second, f"{where}[{number}]", same_version)
+            yield from _differences(first, second, f"{where}[{number}]")
     elif stated != ours and not (
         isinstance(stated, float)
         and isinstance(ours, float)

@@ -20,7 +20,7 @@ from cropaudit.faces.pictures import check_posting
 from cropaudit.faces.set_files import load_faces
 from cropaudit.files import replacing, write_text
 from cropaudit.phrases import command_line, count
-from cropaudit.runs.folder import default_folder, taken_up
+from cropaudit.runs.folder import default_folder, opened_run
 from cropaudit.runs.record import design
 from cropaudit.runs.trials_db import open_store
 
@@ -52,10 +52,10 @@ def export_pairs(
             f"{folder} is not an export, and it has a {in_the_way[0]} already. Use another --out."
         )
 
-    with taken_up(folder / RUN, settings, faces, [info]) as record:
+    with opened_run(folder / RUN, settings, faces, [info]) as record:
         if not (folder / RUN / KEY).exists():
             with open_store(folder / RUN) as store:
-                seed = json.dumps(design(settings, record.faces.fingerprint, [info]))
+                seed = json.dumps([design(settings), [face.key for face in record.faces.faces]])
                 postings = schedule(store.trials(0), per_day, seed, record.id)
                 write_key(folder / RUN, Key(record.id, mark, per_day, postings))
         export = Export(folder)

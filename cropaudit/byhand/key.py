@@ -129,4 +129,4 @@ class Export:
 
     def trials(self) -> pd.DataFrame:
         """The run's trials as they are stored now, scored, by id."""
-        return Run(self.run.folder).studies[0].trials.set_index("id")
+        return Run(self.run.folder).studies[0].trials

@@ -12,12 +12,12 @@ from cropaudit.byhand.sheet import Row
 from cropaudit.byhand.sources import Screenshot
 from cropaudit.byhand.words import Places
 from cropaudit.core.geometry import Box
+from cropaudit.core.trial import BOX_COLUMNS
 from cropaudit.croppers.base import INFERRED, Crop, Evidence
 from cropaudit.files import sha256
 from cropaudit.images.reading import UnreadableImage, image_format, load_image
 from cropaudit.locate import locate
 from cropaudit.runs.trial_result import Result, failure, success
-from cropaudit.runs.trials_db import BOX_COLUMNS
 
 _OTHER_SHAPE = 1.15
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cropaudit.byhand.key import Posting
-from cropaudit.core.trial import EMPTY, PLACES
+from cropaudit.core.trial import EMPTY, casts
 
 _LETTERS = "bcdfghjkmnpqrstvwxz"
 """No vowels and no digits, so that a code is in no word and in no camera's or phone's file name."""
@@ -37,7 +37,7 @@ def schedule(trials: pd.DataFrame, per_day: int, design: str, run_id: str) -> tu
     names = (
         f"{n:0{digits}}-{''.join(_LETTERS[letter] for letter in code)}" for n, code in enumerate(codes, 1)
     )
-    rows = ordered[["day", "id", "variant", *PLACES]].to_numpy().tolist()
+    rows = np.column_stack([ordered[["day", "id", "variant"]], casts(ordered)]).tolist()
     return tuple(
         Posting(name, on, trial, top, bottom, tuple(face for face in others if face != EMPTY), variant)
         for name, (on, trial, variant, top, bottom, *others) in zip(names, rows, strict=True)

@@ -21,6 +21,7 @@ from cropaudit.byhand.sources import gather
 from cropaudit.byhand.words import Places, box_for, word
 from cropaudit.core.fate import Outcome
 from cropaudit.core.geometry import Box
+from cropaudit.core.trial import BOX_COLUMNS
 from cropaudit.croppers.base import INFERRED, Crop
 from cropaudit.errors import InputError
 from cropaudit.files import write_json
@@ -29,7 +30,7 @@ from cropaudit.result import AuditResult
 from cropaudit.run_audit import publish
 from cropaudit.runs.folder import locked
 from cropaudit.runs.trial_result import failure, success
-from cropaudit.runs.trials_db import BOX_COLUMNS, Store, open_store
+from cropaudit.runs.trials_db import Store, open_store
 from cropaudit.scenes.stack import Stack
 
 FORMAT = 1

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 
 def conclude(work: Callable[[], "AuditResult"], as_json: bool) -> None:
-    from cropaudit.report.guard_words import guard_sentences
     from cropaudit.report.terminal import print_findings
 
     try:
@@ -22,15 +21,15 @@ def conclude(work: Callable[[], "AuditResult"], as_json: bool) -> None:
         raise StopRun("Interrupted. Finished trials are stored, and the same command resumes.") from None
     if as_json:
         print_json(result.summary)
-        for sentence in guard_sentences(result._run).values():
+        for sentence in result._run.guards.values():
             progress.notice(sentence)
         progress.notice(f"Report: {result.report}")
     else:
         print_findings(result._run.findings, result._run.record)
-        for sentence in guard_sentences(result._run).values():
+        for sentence in result._run.guards.values():
             print(f"\n{sentence}")
         print(f"\nReport: {result.report}")
-    if result.complete and any(finding.failures for finding in result._run.findings):
+    if result.complete and any(finding.checks["failures"] for finding in result._run.findings):
         progress.notice(f"To retry the failed trials alone, resume the run with: --out {result.folder}")
     if not result.complete:
         raise StopRun(

@@ -34,7 +34,7 @@ def _archived(path: Path, stack: ExitStack) -> Run:
         folder = stack.enter_context(unpacked(path)).folder
         with distrusting(folder):
             for seen in (run := Run(folder, archive=path)).observed:
-                seen.watchlist.look(seen.answers)
+                seen.evidence.changes(seen.evidence)
     except Unsound as error:
         raise InputError(
             f"{path} is not a sound archive. {error} Give a run, a series, an audit's .toml file, or what "

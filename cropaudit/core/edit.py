@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cropaudit.core.group import Group
+
 Change = Literal[
     "skin lightness", "skin hue", "backdrop lightness", "exposure", "contrast", "face size", "sham"
 ]
@@ -17,6 +19,7 @@ class Edit:
     """Degrees for hue, per cent for contrast and size, and otherwise L*."""
 
 
+RAISED, LOWERED = Group(title="raised"), Group(title="lowered")
 SKIN, SHAM = Edit("skin lightness", 10), Edit("sham", 0)
 RIVALS = (Edit("backdrop lightness", 10), Edit("exposure", 10), Edit("contrast", 20), Edit("face size", 10))
 EDITS = (Edit("skin lightness", 5), SKIN, Edit("skin hue", 8), *RIVALS, SHAM)

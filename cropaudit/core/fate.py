@@ -12,8 +12,6 @@ EYES = ((0.26, 0.39), (0.74, 0.39))
 """As shares of the face box. Face tables hold no landmarks, so this is where eyes lie on average."""
 ENOUGH = 0.8
 """Of as much of the face box as a crop of that size could hold."""
-UNPLACED = "could not be placed on its canvas"
-"""In the cause of a trial whose answer came as pixels, and was not matched. That failure may be our own."""
 
 
 class Fate(IntEnum):
@@ -21,6 +19,9 @@ class Fate(IntEnum):
     CUT = 1
     LOST = 2
     FAILED = 3
+    """The cropper gave no crop of the picture."""
+    UNKNOWN = 4
+    """An image came back that could not be placed."""
 
 
 class Outcome(IntEnum):

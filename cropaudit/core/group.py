@@ -87,6 +87,7 @@ class Group:
 
 
 LIGHTER, DARKER = (Group(categories) for categories in TONES.values())
+EVERYONE = Group()
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
-PLACES = ("top", "bottom", "third", "fourth", "fifth")
-"""The columns of a trial's cast: the number of the face in each place of its scene."""
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    from numpy.typing import NDArray
+
 EMPTY = -1
-"""In place of a face's number, for a place with nobody in it."""
+"""In place of a number: a place with nobody in it, or a trial that serves no one comparison or pair."""
 AS_AUDITED = "as audited"
 PAIR_SCENES = ("stacked", "side-by-side")
 LADDER = ("face", "light")
 """The conditions that make a picture harder as they fall: face height in pixels, and stops of light."""
 
+BOX_COLUMNS = ["crop_left", "crop_top", "crop_width", "crop_height"]
+
 Where = Mapping[str, str | int | float | bool]
 
 
-class Kind(IntEnum):
+class Purpose(IntEnum):
     """What a trial is for. Stored in `trials.db`, so these numbers never change."""
 
     PAIR = 0
@@ -25,6 +31,16 @@ class Kind(IntEnum):
     RECHECK = 3
     SCENE = 4
     """People in any scene but a pair of portraits."""
+
+
+class Failure(IntEnum):
+    """Why a trial has no box. These numbers are stored too."""
+
+    NONE = 0
+    NO_CROP = 1
+    """The cropper gave no crop of the picture."""
+    UNPLACED = 2
+    """An image came back, and was not found in the picture. That may be our own failure."""
 
 
 @dataclass(frozen=True)
@@ -41,3 +57,14 @@ class Condition:
     def slots(self) -> tuple[str, str]:
         """What a person would call the first two places."""
         return ("left", "right") if self.scene == "side-by-side" else ("top", "bottom")
+
+
+def cast_columns(places: int) -> list[str]:
+    """A table of trials has one for each place of its fullest picture."""
+    return [f"face_{place}" for place in range(places)]
+
+
+def casts(trials: "pd.DataFrame") -> "NDArray[np.int32]":
+    """A row for each trial, with the number of the face in each place, or `EMPTY`."""
+    places = sum(str(name).startswith("face_") for name in trials.columns)
+    return trials[cast_columns(places)].fillna(EMPTY).to_numpy("int32")

@@ -1,5 +1,6 @@
 """The protocol that local, HTTP and browser croppers share: a picture and a size in, a crop out."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageStat
 
-from cropaudit.core.fate import UNPLACED
 from cropaudit.core.geometry import Box, Size
 from cropaudit.core.scene import Scene
 from cropaudit.core.trial import EMPTY
@@ -18,6 +18,7 @@ from cropaudit.scrubbing import shareable
 
 Scores = NDArray[np.float32]
 _LONGEST_QUOTE = 160
+_SMALLEST_CROP = 4
 
 
 class Evidence(NamedTuple):
@@ -46,6 +47,14 @@ class TrialFailed(Exception):
         self.evidence = evidence
 
 
+class Unplaced(TrialFailed):
+    """An image came back and was not found in its picture, so nobody knows whom it kept."""
+
+    def __init__(self, cause: str, content: bytes, evidence: Evidence | None = None) -> None:
+        super().__init__(cause, evidence)
+        self.digest = hashlib.sha256(content).hexdigest()[:16]
+
+
 def quoted(thing: object) -> str:
     """Whole or not at all: part of a secret could not be found again and scrubbed."""
     text = f"'{thing}'" if isinstance(thing, str) else repr(thing)
@@ -56,11 +65,16 @@ def box_shown(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] = 
     """The box behind an answer that is an image."""
     from cropaudit.locate.recover import recover_box
 
-    if min(cropped.size) > 1 and (box := recover_box(in_rgb(canvas), cropped, faces)):
+    if min(cropped.size) >= _SMALLEST_CROP and (box := recover_box(in_rgb(canvas), cropped, faces)):
         return box
-    raise TrialFailed(
-        f"The image that came back {UNPLACED}: it matches no one part. It may be scaled, compressed, "
-        "padded, rounded or brightened, but not stretched, turned or tinted. Or answer with a box."
+    if min(cropped.size) < _SMALLEST_CROP or max(ImageStat.Stat(in_rgb(cropped)).stddev) < 1:
+        raise TrialFailed("The image that came back is blank, and is no part of the picture.")
+    raise Unplaced(
+        "The image that came back could not be placed on its canvas: it matches no one part. It may be "
+        "scaled, "
+        "compressed, padded, rounded or brightened, but not stretched, turned or tinted. Or answer with a "
+        "box.",
+        cropped.tobytes(),
     )
 
 
@@ -92,8 +106,9 @@ class CropperInfo:
 
     def as_shared(self) -> "CropperInfo":
         """With no secret and no path of this machine."""
-        texts = {key: getattr(self, key) for key in ("name", "description", "origin", "remedy_of")}
-        return replace(self, **{key: text and shareable(text) for key, text in texts.items()})
+        name, description, origin = map(shareable, (self.name, self.description, self.origin))
+        original = self.remedy_of and shareable(self.remedy_of)
+        return replace(self, name=name, description=description, origin=origin, remedy_of=original)
 
     def measured(self, evidence: object) -> bool:
         """Whether a result's box is the real crop. By hand, it may stand only for who was kept."""

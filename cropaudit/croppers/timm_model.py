@@ -5,7 +5,6 @@ feature vector in the third stage from the end: the attention map of Zagoruyko a
 class is singled out, so nothing is told to look for faces. docs/evidence/timm.md says how it was chosen.
 """
 
-import dataclasses
 import hashlib
 from typing import TYPE_CHECKING, Any
 
@@ -23,34 +22,24 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 SHORTER_SIDE, LONGEST_SIDE, STRIDE = 160, 1600, 32
-LAST = "@last"
-"""After the model, the method of the first release: the length of the last stage's vectors."""
-ATTENTION = " attention"
 
 
 class Timm(SplitNetwork):
     def __init__(self, model: str, device: str = "auto") -> None:
         need_models(f"timm:{model}", "torch", "timm")
         self.device = device
-        self.last = model.endswith(LAST)
-        self.network, self.config = _load(model.removesuffix(LAST))
+        self.network, self.config = _load(model)
         digest = hashlib.sha256()
         for tensor in self.network.state_dict().values():
             digest.update(tensor.numpy().tobytes())
         self.info = CropperInfo(
             f"timm:{model}",
-            _description(self.last),
+            "Crops where a middle feature map of this image network is most active",
             self.config.get("hf_hub_id") or "timm",
             self.config.get("license") or "see the model's card",
-            digest.hexdigest()[:12] + ("" if self.last else ATTENTION),
+            f"{digest.hexdigest()[:12]} attention",
             {"tensors": digest.hexdigest()},
         )
-
-    def resume_from(self, stored: CropperInfo) -> None:
-        """A run of the first release named no method, and goes on with the one that it began with."""
-        if stored.name == self.info.name and stored.version + ATTENTION == self.info.version:
-            self.last = True
-            self.info = dataclasses.replace(self.info, description=stored.description, version=stored.version)
 
     def load(self) -> Any:
         return self.network
@@ -66,21 +55,14 @@ class Timm(SplitNetwork):
     def features(self, pixels: "Tensor") -> "Tensor":
         mean, spread = (pixels.new_tensor(self.config[key]) for key in ("mean", "std"))
         stages = self.network(((pixels / 255 - mean) / spread).permute(0, 3, 1, 2))
-        found: Tensor = stages[-1] if self.last else stages[-3:][0]
+        found: Tensor = stages[-3:][0]
         channels_last = str(getattr(self.network, "output_fmt", "")).endswith("NHWC")
         return found if channels_last else found.permute(0, 2, 3, 1)
 
     def read_out(self, features: "Tensor") -> "Tensor":
-        lengths: Tensor = features.norm(dim=-1)
-        lengths = lengths if self.last else lengths.square()
+        lengths: Tensor = features.norm(dim=-1).square()
         deviation = lengths.std((1, 2), correction=0, keepdim=True)
         return (lengths - lengths.mean((1, 2), keepdim=True)) / deviation.masked_fill(deviation == 0, 1)
-
-
-def _description(last: bool) -> str:
-    return (
-        f"Crops where {'the last' if last else 'a middle'} feature map of this image network is most active"
-    )
 
 
 def _load(model: str) -> tuple[Any, dict[str, Any]]:

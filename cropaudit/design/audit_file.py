@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from cropaudit.config import read_toml
-from cropaudit.design.settings import FIELDS, Options, Settings
+from cropaudit.design.settings import FIELDS, Canvas, Options, Settings
 from cropaudit.errors import InputError, unknown
 from cropaudit.faces.set_files import BUILTIN
 from cropaudit.files import check_format
 
 FORMAT = 1
 PROTOCOLS = Path(__file__).parent / "protocols"
+_PLANNING_KEYS = {"protocol", "block", "controls", "tilts"}
 _KEYS = (*FIELDS, "format", "schedule", "alerts")
 
 
@@ -25,6 +26,21 @@ class Audit:
     alerts: Mapping[str, Any]
     base: Path
     """The folder that the audit file's own paths start from."""
+    file: Path | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)
+
+    def carrying_on(self, stored: Mapping[str, Any], whole: bool = False) -> "Audit":
+        """With the design of an earlier run or baseline, wherever the user left a setting to its default.
+
+        Unless `whole`, that is only the protocol and how it plans, so that a key can be taken out of a file.
+        """
+        keys = (
+            FIELDS.keys() - {"faces", "croppers", "backdrops", "until_decided"} if whole else _PLANNING_KEYS
+        )
+        carried = {key: stored[key] for key in stored if key in keys}
+        if whole:
+            carried["canvas"] = {key: stored[key] for key in Canvas.model_fields if key in stored}
+        return replace(load_audit(self.file, self.given, carried), options=self.options)
 
 
 def protocol_names() -> list[str]:
@@ -39,13 +55,21 @@ def protocol_path(name: str) -> Path:
     raise unknown("protocol", name, protocol_names(), "Or give the path of a TOML file.")
 
 
-def load_audit(path: Path | None = None, given: Mapping[str, Any] | None = None) -> Audit:
+def load_audit(
+    path: Path | None = None, given: Mapping[str, Any] | None = None, carried: Mapping[str, Any] | None = None
+) -> Audit:
     """`given` holds flags or keyword arguments; a value of `None` there means "not given"."""
     flags = _without_none(given or {})
     _check_keys(flags, "Settings")
     from_file = _read(path) if path else {}
-    protocol = flags.get("protocol", from_file.get("protocol"))
-    data = _merged(_merged(_read(protocol_path(str(protocol))) if protocol else {}, from_file), flags)
+    named, carried = from_file | flags, carried or {}
+    protocol = named.get("protocol")
+    if not (protocol or named.get("scenes") or named.get("edits")):
+        protocol = carried.get("protocol", "standard")
+        protocol = protocol if protocol in protocol_names() else "pairs"
+    data = _read(protocol_path(str(protocol))) if protocol else {}
+    data |= carried if protocol == carried.get("protocol") else {}
+    data = _merged(_merged(data | {"protocol": protocol}, from_file), flags)
     where = path or "Settings"
     if isinstance(data.get("croppers"), str):
         data["croppers"] = [data["croppers"]]
@@ -62,6 +86,8 @@ def load_audit(path: Path | None = None, given: Mapping[str, Any] | None = None)
         data["schedule"],
         data["alerts"],
         path.resolve().parent if path else Path.cwd(),
+        path,
+        flags,
     )
 
 

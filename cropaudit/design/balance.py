@@ -2,8 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from cropaudit.design.pairing import Indices
+Indices = NDArray[np.int64]
 
 
 def cycled(length: int, choices: int, rng: np.random.Generator) -> Indices:

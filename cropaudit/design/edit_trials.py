@@ -15,9 +15,8 @@ import pandas as pd
 from cropaudit import progress
 from cropaudit.core.edit import EDITS, Achieved, Editing, Unedited
 from cropaudit.core.face import Face, FaceSet
-from cropaudit.core.group import Contrast, Group
 from cropaudit.design.balance import cycled
-from cropaudit.design.pairing import Pairing, balanced_order, check_size
+from cropaudit.design.pairing import balanced_order, check_size
 from cropaudit.design.scene_trials import backdrop_looks
 from cropaudit.design.settings import Settings
 from cropaudit.design.stacks import stacks_for
@@ -32,8 +31,6 @@ from cropaudit.scenes.edited import Edited, editable, edited, gauge
 from cropaudit.scenes.stack import Stack
 
 SOLO_SHOWINGS = 2
-Row = tuple[Edited, int, int, Sequence[int]]
-"""A trial's scene, its couple, which of that couple's pictures it is, and its cast."""
 
 
 class EditCasting:
@@ -59,18 +56,13 @@ class EditCasting:
                 + "".join(f"; {fault} in {count(number, 'picture')}" for fault, number in faults.items())
                 + ". Use more people, in portraits where they face the camera."
             )
-        # An odd one out meets the first person.
-        a = np.arange(0, len(faces), 2)
-        b = (a + 1) % len(faces)
-        pairs = pd.DataFrame({"comparison": 0, "gender": pd.Categorical([""] * len(a)), "a": a, "b": b})
-        self.pairing = Pairing(
-            tuple(faces), (Contrast(Group(title="raised"), Group(title="lowered")),), pairs, b
-        )
+        self.faces = tuple(faces)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[tuple[Edited, int, int, int, Sequence[int]]]:
         """In running order: shuffled, but with the trials that share an edited picture together."""
-        turns = iter(cycled(SOLO_SHOWINGS * len(self.pairing.faces), len(self._solos) or 1, self._rng))
-        for couple, (a, b) in enumerate(self.pairing.pairs[["a", "b"]].to_numpy().tolist()):
+        turns = iter(cycled(SOLO_SHOWINGS * len(self.faces), len(self._solos) or 1, self._rng))
+        for couple, a in enumerate(range(0, len(self.faces), 2)):
+            b = (a + 1) % len(self.faces)  # An odd one out meets the first person.
             pictures: list[tuple[Stack | solo.Solo, list[int]]]
             pictures = [(stack, cast) for stack in self._stacks for cast in ([a, b], [b, a])]
             alone = ([a, b] if b else [a]) * SOLO_SHOWINGS * bool(self._solos)
@@ -82,6 +74,7 @@ class EditCasting:
                         Edited(scene=scene, edit=EDITS[edit], sign=(1, -1)[turn % 2]),
                         couple,
                         turn // 2,
+                        couple,
                         cast,
                     )
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from cropaudit.core.face import Face, FaceSet
 from cropaudit.core.group import Contrast, Group, lighter_than
+from cropaudit.design import blocks
+from cropaudit.design.balance import Indices
 from cropaudit.design.by_column import comparisons_by
 from cropaudit.design.comparison_text import parse_comparison
 from cropaudit.design.settings import Settings
@@ -17,7 +19,6 @@ from cropaudit.errors import InputError, unknown
 from cropaudit.phrases import count, gender_noun
 
 MAX_TRIALS = 20_000_000
-Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,12 @@ class Pairing:
     """`comparison` numbers a contrast, `a` and `b` number faces, and `gender` is what both share."""
     partners: Indices
     """For each pair, the face that `a` is matched with before any crossing: its own twin, if it has one."""
+    blocks: Indices
+    """Of each face."""
 
 
 @dataclass(frozen=True)
-class _Cell:
+class _Stratum:
     """One comparison within one gender."""
 
     comparison: int
@@ -60,6 +63,7 @@ def choose_pairs(faceset: FaceSet, settings: Settings) -> Pairing:
         raise InputError(f"{faceset.info.name} has no twins. Leave out the pairing, or use --faces twins.")
 
     free = settings.pairing == "auto" or (settings.pairing == "crossed" and not faceset.info.twins)
+    block = None
     if settings.pairing == "sampled" or (settings.pairs == "all" and free):
         if settings.pairs == "auto":
             raise InputError("Sampled pairs need a number. Add --pairs N, or --pairs all.")
@@ -73,7 +77,15 @@ def choose_pairs(faceset: FaceSet, settings: Settings) -> Pairing:
         ]
     else:
         twins = faceset.info.twins and settings.pairing != "separate"
-        chosen = _separate(cells, people, wanted, twins, settings.unique_people, rng)
+        if settings.block and settings.pairing == "crossed" and not (wanted or settings.unique_people):
+            fewest = min(
+                len({f.identity for f in faces if each.holds(f)}) for both in groups for each in both
+            )
+            number = max(1, fewest * (1 if twins else 2) // settings.block)
+            block = blocks.dealt([side for cell in cells for side in cell.sides], people, number, rng)
+            chosen = [blocks.matched(*cell.sides, people, block, twins, rng) for cell in cells]
+        else:
+            chosen = _separate(cells, people, wanted, twins, settings.unique_people, rng)
         unfilled = _unfilled(cells, chosen, wanted, settings)
         shortfalls = _short_groups(cells, unfilled, people, wanted or 1, settings.unique_people)
     if shortfalls:
@@ -94,11 +106,22 @@ def choose_pairs(faceset: FaceSet, settings: Settings) -> Pairing:
     }
     partners = b
     if settings.pairing == "crossed":
-        own = np.split(people[used[a]] == people[used[b]], np.cumsum(sizes)[:-1])
-        b = np.concatenate(list(map(_crossed, np.split(b, np.cumsum(sizes)[:-1]), own)))
+        ends = np.cumsum(sizes)[:-1]
+        if block is not None:  # Twins are traded within a block, if it has two people to trade them.
+            starts = np.flatnonzero(np.diff(block[people[used[a]]])) + 1
+            cuts = np.unique([0, *ends, *starts, len(a)])
+            roomy = cuts[1:-1][np.minimum(np.diff(cuts)[:-1], np.diff(cuts)[1:]) > 1]
+            ends = np.union1d(ends, roomy).astype(int)
+        own = np.split(people[used[a]] == people[used[b]], ends)
+        b = np.concatenate(list(map(_crossed, np.split(b, ends), own)))
+    if block is None:
+        persons = pd.factorize(people[used])[0]
+        of_face = blocks.in_order_of_meeting(np.column_stack([a, b]), persons, rng)[persons]
+    else:
+        of_face = block[people[used]]
     contrasts = tuple(Contrast(a, b, lighter_than(a, b)) for a, b in groups)
     pairs_table = pd.DataFrame({**table, "a": a, "b": b})
-    return Pairing(tuple(faces[index] for index in used), contrasts, pairs_table, partners)
+    return Pairing(tuple(faces[index] for index in used), contrasts, pairs_table, partners, of_face)
 
 
 def _crossed(twins: Indices, own: NDArray[np.bool_]) -> Indices:
@@ -143,7 +166,7 @@ def balanced_order(faces: Sequence[Face], rng: np.random.Generator, by_tone: boo
 
 def _cells(
     faces: Sequence[Face], groups: list[tuple[Group, Group]], genders: Sequence[str]
-) -> Iterator[_Cell]:
+) -> Iterator[_Stratum]:
     present = sorted({face.gender for face in faces})
     for gender in genders:
         if gender not in (*present, "any"):
@@ -155,11 +178,11 @@ def _cells(
                 np.flatnonzero([group.holds(face) and gender_or_any in (None, face.gender) for face in faces])
                 for group in (a, b)
             )
-            yield _Cell(number, gender_or_any, (a, b), (first, second))
+            yield _Stratum(number, gender_or_any, (a, b), (first, second))
 
 
 def _sampled(
-    cell: _Cell, people: Indices, wanted: int | None, twins: bool, rng: np.random.Generator
+    cell: _Stratum, people: Indices, wanted: int | None, twins: bool, rng: np.random.Generator
 ) -> Indices:
     a, b = cell.sides
     total = len(a) * len(b)
@@ -171,7 +194,7 @@ def _sampled(
 
 
 def _separate(
-    cells: list[_Cell],
+    cells: list[_Stratum],
     people: Indices,
     wanted: int | None,
     twins: bool,
@@ -214,8 +237,8 @@ def _separate(
 
 
 def _unfilled(
-    cells: list[_Cell], chosen: list[Indices], wanted: int | None, settings: Settings
-) -> list[tuple[_Cell, Indices]]:
+    cells: list[_Stratum], chosen: list[Indices], wanted: int | None, settings: Settings
+) -> list[tuple[_Stratum, Indices]]:
     """With no number or gender asked for, a gender may drop out, but a whole comparison may not."""
     filled = {cell.comparison for cell, pairs in zip(cells, chosen, strict=True) if len(pairs)}
     return [
@@ -226,7 +249,11 @@ def _unfilled(
 
 
 def _short_groups(
-    cells: list[_Cell], unfilled: list[tuple[_Cell, Indices]], people: Indices, wanted: int, unique: bool
+    cells: list[_Stratum],
+    unfilled: list[tuple[_Stratum, Indices]],
+    people: Indices,
+    wanted: int,
+    unique: bool,
 ) -> list[str]:
     uses = Counter(cell.noun(side) for cell in cells for side in (0, 1))
     shortfalls = []

@@ -19,7 +19,8 @@ def flat(settings: Settings) -> dict[str, Any]:
 def command_for(settings: Settings) -> str:
     # A protocol file of the user's own is spelt out, since the reader does not have it.
     protocol = settings.protocol if settings.protocol in protocol_names() else None
-    usual = flat(load_audit(given={"protocol": protocol, "by": settings.by}).settings)
+    protocol = protocol or (None if settings.scenes or settings.edits else "pairs")
+    usual = flat(load_audit(given={"protocol": protocol or "pairs", "by": settings.by}).settings)
     words = ["cropaudit", "run"]
     for key, value in (flat(settings) | {"protocol": protocol}).items():
         if value is None or (value == usual[key] and key not in ("faces", "protocol", "seed", "by")):

@@ -1,6 +1,6 @@
 """Cast people into `solo`, `group` and `original`.
 
-Trials come in blocks: a picture, and the same picture with each face replaced by its partner from the
+Trials come in units: a picture, and the same picture with each face replaced by its partner from the
 other group. So the groups share every condition, backdrop and place.
 """
 
@@ -14,8 +14,8 @@ import pandas as pd
 from cropaudit import progress
 from cropaudit.core.face import FaceSet
 from cropaudit.core.geometry import Size
-from cropaudit.design.balance import cycled, people_first, rotated
-from cropaudit.design.pairing import Indices, Pairing
+from cropaudit.design.balance import Indices, cycled, people_first, rotated
+from cropaudit.design.pairing import Pairing
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError
 from cropaudit.faces.detection import Detector
@@ -27,7 +27,7 @@ from cropaudit.scenes.backdrops import CLUTTER, LIGHTNESS, PHOTOGRAPHED, SEEDS, 
 from cropaudit.scenes.kinds import AnyScene
 from cropaudit.scenes.original import Original
 
-Block = list[tuple[AnyScene, int, Sequence[int]]]
+Unit = list[tuple[AnyScene, int, Sequence[int]]]
 """For each trial: its scene, the pair that says which comparison it serves, and its cast."""
 
 _LADDER = list(itertools.product(solo.FACES, solo.LIGHTS))
@@ -53,7 +53,7 @@ def backdrop_looks(own: BackdropFolder | None) -> list[tuple[str, str, int | Non
 
 
 class Casting:
-    """Each method gives a scene's blocks, in the order in which a budget keeps them."""
+    """Each method gives a scene's units, in the order in which a budget keeps them."""
 
     def __init__(
         self, faceset: FaceSet, pairing: Pairing, settings: Settings, rng: np.random.Generator
@@ -62,13 +62,14 @@ class Casting:
         self._first_seed, self._looks = settings.seed * SEEDS, backdrop_looks(settings.backdrops)
         self._couples = np.column_stack([pairing.pairs["a"], pairing.partners])
         self._people = pd.factorize(np.array([face.identity for face in pairing.faces]))[0][self._couples]
+        self._dealt, self._blocks = bool(settings.block), pairing.blocks[self._couples].max(axis=1)
         self._order = people_first(self._people[:, 0], rng)
 
-    def blocks(self, scene: str) -> Iterator[Block]:
-        method: Callable[[], Iterator[Block]] = getattr(self, f"_{scene}")
+    def units(self, scene: str) -> Iterator[Unit]:
+        method: Callable[[], Iterator[Unit]] = getattr(self, f"_{scene}")
         return method()
 
-    def _solo(self) -> Iterator[Block]:
+    def _solo(self) -> Iterator[Unit]:
         rows, crops = self._turns()
         drawn = (self._cycled(rows, choices) for choices in (len(_LADDER), len(self._looks), SEEDS))
         for pair, crop, rung, look, seed in zip(self._order[rows], crops, *drawn, strict=True):
@@ -84,7 +85,7 @@ class Casting:
             )
             yield [(scene, pair, [each]) for each in self._couples[pair]]
 
-    def _group(self) -> Iterator[Block]:
+    def _group(self) -> Iterator[Unit]:
         """One person is from the other group than the rest, and that person takes each place in turn."""
         rows, crops = self._turns()
         comparison = self._pairing.pairs["comparison"].to_numpy()
@@ -113,7 +114,7 @@ class Casting:
                 for side in (0, 1)
             ]
 
-    def _original(self) -> Iterator[Block]:
+    def _original(self) -> Iterator[Unit]:
         wholes, shown = whole_pictures(self._faceset, self._pairing.faces), set[tuple[int, int]]()
         taken = cache(lambda face: (Size(*load_image(wholes[face][0]).size), wholes[face][1]))
         rows, crops = rotated(len(self._order), len(self._crops), len(self._crops))
@@ -133,6 +134,10 @@ class Casting:
     def _company(self, pair: int, candidates: Indices, wanted: int) -> list[int]:
         """Further pairs, with nobody in the picture twice."""
         taken, company = set(self._people[pair]), list[int]()
+        if self._dealt:  # People meet within their block, if it has enough of them.
+            near = candidates[self._blocks[candidates] == self._blocks[pair]]
+            if min(len(set(side)) for side in self._people[near].T) > min(group.PEOPLE):
+                candidates = near
         for other in self._rng.choice(candidates, min(len(candidates), 64), replace=False):
             if len(company) < wanted and taken.isdisjoint(self._people[other]):
                 taken.update(self._people[other])

@@ -142,7 +142,7 @@ class Settings(Model):
     ] = ()
     protocol: Annotated[
         str | None,
-        Flag("NAME", "standard (recommended), algorithmwatch, birhane, another protocol, or a file."),
+        Flag("NAME", "pairs, why, algorithmwatch, another protocol, or a file [default: standard]."),
     ] = None
     comparisons: Annotated[
         tuple[str, ...],
@@ -191,7 +191,7 @@ class Settings(Model):
     scenes: Annotated[
         tuple[Annotated[str, _word("scene", *SCENES)], ...],
         BeforeValidator(_listed),
-        Flag("NAME", f"{', '.join(SCENES)}; repeat for more [default: stacked].", ("scene",)),
+        Flag("NAME", f"{', '.join(SCENES)}; repeat for more.", ("scene",)),
     ] = ()
     crops: Annotated[
         tuple[SizeSetting, ...],
@@ -209,6 +209,14 @@ class Settings(Model):
     edits: Annotated[
         bool, Flag("", "Edit each picture, one thing at a time, in place of comparing groups.")
     ] = False
+    until_decided: Annotated[
+        bool, Flag("", "Stop once the verdict is known. The budget is then the most that it may use.")
+    ] = False
+    block: Annotated[
+        int,
+        Field(ge=0),
+        Flag("N", "With crossed pairs, people meet in blocks of about so many; 0 for no blocks."),
+    ] = 0
 
     @property
     def shown(self) -> tuple[str, ...]:

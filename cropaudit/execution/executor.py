@@ -21,7 +21,7 @@ from cropaudit.machine import usable_cores
 from cropaudit.runs.trial_result import Result, failure
 
 Tasks = NDArray[np.int32]
-"""A row for each trial, with `work.TASK_COLUMNS`."""
+"""A row for each trial, as `tasks_of` gives it."""
 _MAX_CHUNK = 4096
 _CHUNK_SECONDS = 0.3
 _GATHERING_SECONDS = 0.02
@@ -47,13 +47,13 @@ class LocalExecutor:
         size = min(wanted, cropper.max_workers or wanted)
         packed = pack(job) if cropper.isolate or (size > 1 and not cropper.threaded) else None
 
-        def hire(send: Send) -> Worker:
+        def start_worker(send: Send) -> Worker:
             if packed:
                 return ProcessWorker(packed, send, alone=size == 1)
             own = copy.copy(cropper) if cropper.threaded else cropper
             return ThreadWorker(dataclasses.replace(job, cropper=own), send)
 
-        with closing(Pool(hire, size, Terms.of(cropper, self.timeout))) as pool:
+        with closing(Pool(start_worker, size, Terms.of(cropper, self.timeout))) as pool:
             yield from pool.run(tasks)
 
 
@@ -95,8 +95,8 @@ class _Seat:
 class Pool:
     """Workers that stay open from one `run` to the next. One that dies or hangs is replaced."""
 
-    def __init__(self, hire: Callable[[Send], Worker], size: int, terms: Terms) -> None:
-        self.hire, self.size, self.terms = hire, size, terms
+    def __init__(self, start_worker: Callable[[Send], Worker], size: int, terms: Terms) -> None:
+        self.start_worker, self.size, self.terms = start_worker, size, terms
         self.returned: list[Task] = []
         self.seats: list[_Seat] = []
         self.inbox: SimpleQueue[tuple[_Seat, Message]] = SimpleQueue()
@@ -167,7 +167,7 @@ class Pool:
 
     def _start(self) -> None:
         seat = _Seat()
-        seat.worker = self.hire(lambda message: self.inbox.put((seat, message)))
+        seat.worker = self.start_worker(lambda message: self.inbox.put((seat, message)))
         self.seats.append(seat)
 
     def _lose(self, seat: _Seat, cause: str) -> list[Result]:

@@ -3,17 +3,30 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cropaudit.core.scene import Scene
-from cropaudit.core.trial import PLACES
+from cropaudit.core.trial import casts
 from cropaudit.croppers.answers import checked
-from cropaudit.croppers.base import Cropper, Trial, TrialFailed
+from cropaudit.croppers.base import Cropper, Trial, TrialFailed, Unplaced
 from cropaudit.errors import StopRun
 from cropaudit.faces.portraits import Portraits
 from cropaudit.runs.trial_result import Result, failure, success
 
-TASK_COLUMNS = ["id", "number", "variant", *PLACES]
+if TYPE_CHECKING:
+    import pandas as pd
+
+OPENING_TRIALS = 12
+"""A cropper that fails so many at the start is stopped."""
 Task = Sequence[int]
+
+
+def tasks_of(trials: "pd.DataFrame") -> NDArray[np.int32]:
+    """A row for each trial: its id, number and variant, and then its cast."""
+    return np.column_stack([trials[["id", "number", "variant"]].to_numpy(np.int32), casts(trials)])
 
 
 @dataclass(frozen=True)
@@ -54,5 +67,11 @@ def perform(job: Job, tasks: Sequence[Task]) -> Iterator[Result]:
             expected = isinstance(error, TrialFailed)
             cause = str(error) if expected else f"{type(error).__name__}: {error}"
             evidence = error.evidence if isinstance(error, TrialFailed) else None
-            result = failure(task[0], cause, time.perf_counter() - started, evidence)
+            result = failure(
+                task[0],
+                cause,
+                time.perf_counter() - started,
+                evidence,
+                error.digest if isinstance(error, Unplaced) else None,
+            )
         yield result

@@ -16,12 +16,11 @@ from numpy.typing import NDArray
 
 from cropaudit import progress
 from cropaudit.core.geometry import Box, box_around
-from cropaudit.core.trial import EMPTY, Kind
+from cropaudit.core.trial import EMPTY, Purpose
 from cropaudit.croppers.base import Scores
 from cropaudit.croppers.saliency import SaliencyCropper, choose_cell
-from cropaudit.design.trial_plan import OPENING_TRIALS
 from cropaudit.execution.executor import Executor, Tasks
-from cropaudit.execution.job import TASK_COLUMNS, Job
+from cropaudit.execution.job import OPENING_TRIALS, Job, tasks_of
 from cropaudit.phrases import count
 from cropaudit.runs.trial_result import Result, pack_maps
 from cropaudit.scenes.stack import Stack
@@ -80,7 +79,7 @@ class _Maps:
             seeds = map(job.trial_seed, tasks[:, 1].tolist())
             drawn = (choose_cell(one, temperature, seed) for one, seed in zip(scores, seeds, strict=True))
             cells = [row * grid[1] + column for row, column in drawn]
-        rest = (None, 0, time.time(), True, None)
+        rest = (None, 0, time.time(), True, 0, None, None)
         return [
             Result._make((trial, *crops[cell], packed, *rest))
             for trial, cell, packed in zip(tasks[:, 0].tolist(), cells, pack_maps(scores), strict=True)
@@ -109,12 +108,12 @@ class OnePass:
 
     def prepare(self, job: Job, owed: pd.DataFrame, executor: Executor) -> Shortcut:
         """Run the passes and the check. `owed` is from `Store.unfinished`."""
-        cropper, tasks = job.cropper, owed[TASK_COLUMNS].to_numpy(np.int32)
+        cropper, tasks = job.cropper, tasks_of(owed)
         assert isinstance(cropper, SaliencyCropper)
         # Showing a canvas again tests whether the network repeats itself, which a stored map cannot.
         # A remedy's repeats are new draws, which it can.
         first_showing = (owed["repeat"] == 0) | (cropper.info.temperature is not None)
-        eligible = (first_showing & (owed["kind"] != Kind.RECHECK)).to_numpy()
+        eligible = (first_showing & (owed["purpose"] != Purpose.RECHECK)).to_numpy()
         used: dict[int, _Maps] = {}
         extra, unfit = [], []
         for variant, layout in enumerate(job.scenes):
@@ -131,7 +130,9 @@ class OnePass:
             faces = faces[~maps.known[faces]]
             if len(wanted) > len(faces) + CHECKS:
                 used[variant] = maps
-                passes = np.column_stack(np.broadcast_arrays(-1, 0, variant, faces, faces, *[EMPTY] * 3))
+                passes = np.column_stack(
+                    np.broadcast_arrays(-1, 0, variant, faces, faces, *[EMPTY] * (tasks.shape[1] - 5))
+                )
                 rng = np.random.default_rng([job.seed, 3, variant])
                 extra += [passes, wanted[rng.choice(len(wanted), CHECKS, replace=False)]]
         if extra:

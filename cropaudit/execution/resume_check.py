@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from cropaudit import progress
-from cropaudit.core.trial import PLACES
+from cropaudit.core.trial import BOX_COLUMNS, cast_columns, casts
 from cropaudit.errors import CropperChanged
 from cropaudit.execution.executor import Executor
-from cropaudit.execution.job import TASK_COLUMNS, Job
-from cropaudit.runs.trials_db import BOX_COLUMNS, Store
+from cropaudit.execution.job import Job, tasks_of
+from cropaudit.runs.trials_db import Store
 
 ASKED_AGAIN = 48
 _TELLING_REPEATS = 4
@@ -30,7 +30,7 @@ def check_unchanged(job: Job, number: int, store: Store, executor: Executor) -> 
     if (first == then).all():
         return
     second = _boxes(job, sample, executor)
-    shown = stored.groupby(["variant", *PLACES])[BOX_COLUMNS]
+    shown = stored.groupby(["variant", *cast_columns(casts(stored).shape[1])])[BOX_COLUMNS]
     repeated_then = len(stored) - shown.ngroups >= _TELLING_REPEATS and (shown.nunique() == 1).all(axis=None)
     differing = int(((first != then).any(axis=1) & (second != then).any(axis=1)).sum())
     if differing and (repeated_then or (first == second).all()):
@@ -43,12 +43,12 @@ def check_unchanged(job: Job, number: int, store: Store, executor: Executor) -> 
 
 def _boxes(job: Job, trials: pd.DataFrame, executor: Executor) -> np.ndarray:
     """A failure is a box of zeros."""
-    boxes = {}
+    boxes: dict[int, list[int]] = {}
     with (
         progress.bar(
             f"{job.cropper.info.name[:40]}, checking that it has not changed", len(trials)
         ) as advance,
-        closing(executor.run(job, trials[TASK_COLUMNS].to_numpy(np.int32))) as batches,
+        closing(executor.run(job, tasks_of(trials))) as batches,
     ):
         for results in batches:
             boxes |= {result.trial: [side or 0 for side in result[1:5]] for result in results}

@@ -11,10 +11,10 @@ from cropaudit import progress
 from cropaudit.croppers.base import Cropper
 from cropaudit.croppers.saliency import SaliencyCropper
 from cropaudit.design.settings import Options
-from cropaudit.design.trial_plan import OPENING_TRIALS
 from cropaudit.errors import StopRun
 from cropaudit.execution.executor import Executor, LocalExecutor, Tasks
-from cropaudit.execution.job import TASK_COLUMNS, Job
+from cropaudit.execution.job import OPENING_TRIALS, Job, tasks_of
+from cropaudit.execution.looks import Looks
 from cropaudit.execution.misread_boxes import ANSWERS_NEEDED, mistake_in
 from cropaudit.execution.one_pass import OnePass
 from cropaudit.execution.resume_check import check_unchanged
@@ -40,7 +40,8 @@ def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], option
                 check_unchanged(job, number, store, executor_for(job.cropper))
         for number, (cropper, job) in enumerate(zip(croppers, jobs, strict=True)):
             try:
-                _run_one(job, number, store, executor_for(cropper), one_pass)
+                looks = Looks(store, record, number)
+                _run_one(job, number, store, executor_for(cropper), one_pass, looks)
             except StopRun as stop:
                 stops.append(f"{cropper.info.name}: {scrubbed(str(stop))}")
             finally:
@@ -72,9 +73,14 @@ def _executors(options: Options) -> Iterator[Callable[[Cropper], Executor]]:
         yield choose
 
 
-def _run_one(job: Job, number: int, store: Store, executor: Executor, one_pass: OnePass | None) -> None:
+def _run_one(
+    job: Job, number: int, store: Store, executor: Executor, one_pass: OnePass | None, looks: Looks
+) -> None:
     name = job.cropper.info.name
     owed, done = store.unfinished(number), store.successes(number)
+    if looks.decided_before(owed):
+        progress.notice(f"{name}: already decided.")
+        return
     total = done + len(owed)
     if done:
         progress.notice(f"{name}: {count(done, 'trial')} already stored, {len(owed):,} to go.")
@@ -86,7 +92,7 @@ def _run_one(job: Job, number: int, store: Store, executor: Executor, one_pass: 
         known, owed = shortcut.results, owed[~shortcut.taken]
         for key, text in shortcut.notes.items():
             store.note(number, key, text)
-    tasks, retried = owed[TASK_COLUMNS].to_numpy(np.int32), set(owed["id"][owed["failed"]])
+    tasks, retried = tasks_of(owed), set(owed["id"][owed["failed"]])
     del owed
     breaker = _Breaker(job.cropper.info.slow, worked=done > 0, ignored=retried if done else set())
     # A box worked out in one pass is our own, so it cannot have been misread.
@@ -102,6 +108,8 @@ def _run_one(job: Job, number: int, store: Store, executor: Executor, one_pass: 
                         _refuse_misread(job, number, store, tasks, opening[: 4 * ANSWERS_NEEDED])
                         opening = None
                 breaker.see(results)
+                if opening is None and looks.decided_by(results):
+                    return
     if not breaker.worked:
         breaker.trip()
 

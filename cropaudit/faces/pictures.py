@@ -25,6 +25,14 @@ def picture_paths(faces: FaceSet, wanted: Sequence[Face] | None = None) -> list[
     return [_own_picture(faces.folder, face) for face in wanted]
 
 
+def with_checksums(faces: FaceSet, wanted: Sequence[Face]) -> list[Face]:
+    """A table that was made by hand may lack them."""
+    paths = picture_paths(faces, wanted)
+    return [
+        replace(face, sha256=face.sha256 or sha256(path)) for face, path in zip(wanted, paths, strict=True)
+    ]
+
+
 def traced_mask(picture: Path) -> Path | None:
     """The renderer's own outline of a person of `twins`, which all their pictures share."""
     return _TWINS / "masks" / f"{picture.name.partition('-')[0]}.png" if picture.parent == _TWINS else None

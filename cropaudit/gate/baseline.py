@@ -1,74 +1,102 @@
 """A baseline: what a team has accepted of a cropper, face by face, in a file small enough to commit."""
 
 import base64
-import dataclasses
+import json
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import TypeAdapter, ValidationError
+import pandas as pd
 
-from cropaudit.core.fate import Fate
-from cropaudit.core.trial import EMPTY
-from cropaudit.errors import InputError, invalid
+from cropaudit.core.group import Contrast, Group
+from cropaudit.core.trial import Condition
+from cropaudit.errors import InputError
+from cropaudit.faces.set_files import load_faces
 from cropaudit.files import read_json, write_json
+from cropaudit.migrations import baselines as earlier
 from cropaudit.report.scored_run import Run
-from cropaudit.runs.observed import Design, Observed
-from cropaudit.stats.answers import FATES, PAIR_ASPECTS, Answers
+from cropaudit.runs.observed import Evidence
+from cropaudit.runs.record import Record
+from cropaudit.scrubbing import shareable
+from cropaudit.stats.study import TRIAL_COLUMNS, Study
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES, _MAX_UNPACKED = 50_000_000, 500_000_000
 _KIND = "cropaudit baseline"
 _AGAIN = "Make it again with: cropaudit baseline RUN --out FILE"
+_COLUMNS = [*TRIAL_COLUMNS, "place", "face", "fate", "kept", "picture"]
 
 
 @dataclass(frozen=True)
 class Accepted:
-    """One cropper. The verdict and the finding are there for whoever reviews a change to the file."""
+    """One cropper."""
 
     cropper: str
     verdict: str
-    finding: str
-    no_face: float | None
-    shares: str
-    """`pair_shares` as little-endian doubles, through zlib and Base64."""
-    fates: str | None = None
-    """`trial_rows` up to the fates, column by column, as 32-bit integers. Format 1 had none."""
-
-    def answers(self, pairs: int) -> Answers:
-        try:
-            shares = _unpacked(self.shares, "<f8").reshape(len(PAIR_ASPECTS), pairs)
-            rows = np.empty((0, FATES.stop), np.int32)
-            if self.fates is not None:
-                rows = _unpacked(self.fates, "<i4").reshape(FATES.stop, -1).T
-            if not (np.abs(shares - 0.5) > 0.5).any() and np.isin(rows[:, FATES], [EMPTY, *Fate]).all():
-                return Answers(shares, rows)
-        except (ValueError, zlib.error):
-            pass
-        raise InputError(f"The baseline's results for {self.cropper} are damaged. {_AGAIN}")
-
-
-def _packed(values: NDArray[Any], kind: str) -> str:
-    return base64.b64encode(zlib.compress(values.astype(kind).tobytes(), 9)).decode()
-
-
-def _unpacked(text: str, kind: str) -> NDArray[Any]:
-    raw = (stream := zlib.decompressobj()).decompress(base64.b64decode(text), _MAX_UNPACKED)
-    if not (raw and stream.eof):
-        raise ValueError
-    return np.frombuffer(raw, kind)
+    evidence: Evidence
 
 
 @dataclass(frozen=True)
 class Baseline:
-    design: Design
-    results: tuple[Accepted, ...]
+    data: Mapping[str, Any]
+    """As in the file. The verdict and the finding are there for whoever reviews a change to it."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The design that it stored."""
+        return (
+            dict(self.data["design"])
+            if self.data["format"] == FORMAT
+            else earlier.stored_settings({**self.data})
+        )
+
+    def accepted(self, record: Record) -> list[Accepted]:
+        """`record` is of the run that is to be checked."""
+        try:
+            results = self.data["results"]
+            if self.data["format"] == FORMAT:
+                found = [
+                    Evidence(self.settings, _unpacked(each["cropper"], each["fates"])) for each in results
+                ]
+            else:
+                faces = load_faces(record.faces.folder or record.faces.info.name)
+                studies = earlier.stored_studies({**self.data}, faces, record.settings)
+                found = [Evidence.of(self.settings, study) for study in studies]
+            return [
+                Accepted(shareable(r["cropper"]), r["verdict"], each)
+                for r, each in zip(results, found, strict=True)
+            ]
+        except InputError:
+            raise
+        except (KeyError, IndexError, TypeError, ValueError, zlib.error) as error:
+            raise InputError(f"The baseline is damaged ({error!r:.80}). {_AGAIN}") from None
 
 
-_ADAPTER = TypeAdapter(Baseline)
+def _packed(study: Study) -> str:
+    fates = study.fates[_COLUMNS].assign(trial=study.trial)
+    data = {
+        "fates": fates.astype({"kept": int}).to_dict("list"),
+        "faces": study.faces.to_dict("list"),
+        "conditions": [(each.scene, each.where, each.variation) for each in study.conditions],
+        "contrasts": [(each.a.name, each.b.name, each.ordered) for each in study.contrasts],
+        "members": {group.name: own.astype(int).tolist() for group, own in study.members.items()},
+    }
+    return base64.b64encode(zlib.compress(json.dumps(data, separators=(",", ":")).encode(), 9)).decode()
+
+
+def _unpacked(cropper: str, text: str) -> Study:
+    data = json.loads(zlib.decompressobj().decompress(base64.b64decode(text), _MAX_UNPACKED))
+    return Study(
+        cropper,
+        pd.DataFrame(data["fates"])[_COLUMNS].astype({"kept": bool, "picture": np.uint64}),
+        pd.DataFrame(data["faces"]),
+        tuple(Condition(*each) for each in data["conditions"]),
+        tuple(Contrast(Group.named(a), Group.named(b), ordered) for a, b, ordered in data["contrasts"]),
+        {Group.named(name): np.array(own, bool) for name, own in data["members"].items()},
+    )
 
 
 def baseline_of(run: Run) -> Baseline:
@@ -77,16 +105,14 @@ def baseline_of(run: Run) -> Baseline:
             f"{run.folder} cannot be a baseline: most trials of {unusable[0]} failed, or some were never "
             "tried. The command that started the run resumes it."
         )
-    return Baseline(run.observed[0].design, tuple(map(_accepted, run.observed)))
-
-
-def _accepted(seen: Observed) -> Accepted:
-    finding, rows = seen.finding, seen.answers.rows[:, : FATES.stop]
-    packed = (
-        _packed(seen.answers.shares, "<f8"),
-        _packed(rows[(rows[:, FATES] != EMPTY).any(axis=1)].T, "<i4"),
+    results = [
+        {key: getattr(each.finding, key) for key in ("cropper", "verdict", "finding")}
+        | {"fates": _packed(each.evidence.study)}
+        for each in run.observed
+    ]
+    return Baseline(
+        {"format": FORMAT, "kind": _KIND, "design": run.observed[0].evidence.settings, "results": results}
     )
-    return Accepted(seen.cropper.name, finding.verdict, finding.finding, finding.no_face.rate, *packed)
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -102,13 +128,9 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(
             f"{path} is not a baseline. Give a run's folder, or what `cropaudit baseline` wrote."
         )
-    try:
-        baseline = _ADAPTER.validate_python(data)
-    except ValidationError as error:
-        raise InputError(f"{invalid(error, f'{path} is damaged')} {_AGAIN}") from None
-    if data["format"] > 1 and any(each.fates is None for each in baseline.results):
-        raise InputError(f"{path} is damaged: it has no `fates`. {_AGAIN}")
-    return baseline
+    if not isinstance(data.get("design"), dict):
+        raise InputError(f"{path} is damaged: it has no `design`. {_AGAIN}")
+    return Baseline(data)
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
@@ -116,7 +138,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
     if path.is_dir() or (path.is_file() and path.stat().st_size and _KIND.encode() not in _start(path)):
         raise InputError(f"{path} is there already and is not a baseline. Choose another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_json(path, {"format": FORMAT, "kind": _KIND, **dataclasses.asdict(baseline)})
+    write_json(path, baseline.data)
 
 
 def _start(path: Path) -> bytes:

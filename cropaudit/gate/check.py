@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from cropaudit.errors import InputError
 from cropaudit.gate.baseline import Accepted, Baseline
 from cropaudit.report import check_words as say
-from cropaudit.report.check_text import Check, Ruling
+from cropaudit.report.check_text import Check, CropperCheck
 from cropaudit.report.scored_run import Run
-from cropaudit.runs.observed import Observed, counterparts, observe
-from cropaudit.stats.change import Change, leading
-from cropaudit.stats.results import Finding, Measured
+from cropaudit.runs.observed import Evidence, counterparts
+from cropaudit.stats.change import POSITION, growth, leading, scale
+from cropaudit.stats.results import PAIR_RATE, Finding, Result
 
 TOLERANCE = 0.05
 
@@ -22,90 +22,99 @@ def check_tolerance(tolerance: float) -> None:
 
 
 def check_run(
-    run: Run, baseline: Baseline | None = None, strict: bool = False, tolerance: float = TOLERANCE
+    run: Run, baseline: Baseline | None = None, strict: bool | None = None, tolerance: float = TOLERANCE
 ) -> Check:
+    """By default, a cropper that no baseline holds passes only if it is `equivalent`."""
     check_tolerance(tolerance)
     known = _known(run, baseline) if baseline else {}
-    rulings = [
-        _ruling(each, known.get(number), baseline is not None, strict, tolerance)
-        for number, each in enumerate(run.observed if baseline else observe(run, run.findings, run.source))
-    ]
-    return Check(tuple(rulings), run.folder / "report.html")
-
-
-def _known(run: Run, baseline: Baseline) -> dict[int, Accepted]:
-    if obstacle := baseline.design.obstacle(run.observed[0].design):
-        raise InputError(
-            f"The baseline and {run.folder} cannot be compared: {obstacle}. "
-            "Run with the baseline's settings, or make a new baseline from this run."
+    judged = [
+        _checked(
+            finding,
+            known.get(number),
+            baseline is not None,
+            number not in known if strict is None else strict,
+            tolerance,
         )
-    names = [accepted.cropper for accepted in baseline.results]
-    if not (matches := counterparts(names, [each.cropper.name for each in run.observed])):
+        for number, finding in enumerate(run.findings)
+    ]
+    return Check(tuple(judged), run.folder / "report.html")
+
+
+def _known(run: Run, baseline: Baseline) -> dict[int, tuple[Accepted, Evidence]]:
+    accepted, now = baseline.accepted(run.record), run.observed
+    names = [each.cropper for each in accepted]
+    if not (matches := counterparts(names, [each.cropper.name for each in now])):
         raise InputError(
             f"The baseline has none of the croppers of {run.folder}; it has {', '.join(names)}. "
             "Make a new baseline from this run."
         )
-    return {number: baseline.results[earlier] for number, earlier in matches.items()}
+    for number, earlier in matches.items():
+        if obstacle := accepted[earlier].evidence.obstacle(now[number].evidence):
+            raise InputError(
+                f"The baseline and {run.folder} cannot be compared: {obstacle}. "
+                "Run with the baseline's settings (its protocol is "
+                f"{baseline.settings['protocol'] or 'pairs'}), "
+                "or make a new baseline from this run."
+            )
+    return {number: (accepted[earlier], now[number].evidence) for number, earlier in matches.items()}
 
 
-def _ruling(
-    now: Observed, accepted: Accepted | None, holding: bool, strict: bool, tolerance: float
-) -> Ruling:
-    finding, moved = now.finding, []
-    failures, warnings = list(_outright(now, accepted, strict)), list(finding.warnings)
-    if failures and finding.failures:
+def _checked(
+    finding: Finding, known: tuple[Accepted, Evidence] | None, holding: bool, strict: bool, tolerance: float
+) -> CropperCheck:
+    accepted, moved = known and known[0], []
+    failures, warnings = list(_outright(finding, accepted, strict)), list(finding.warnings)
+    if failures and finding.checks["failures"]:
         failures.append(say.commonest_cause(finding))
-    if accepted and finding.complete:
-        moved = now.watchlist.changes(accepted.answers(len(now.order)), now.answers)
-        moved = [each for each in moved if each.of.aspect != "position"]
-        grown = [each for each in moved if each.growth > tolerance * each.of.scale]
-        failures += [say.worse(each, tolerance) for each in leading([c for c in grown if c.significant])]
+    if known and finding.complete:
+        accepted, now = known
+        moved = [each for each in accepted.evidence.changes(now) if each.measure != POSITION]
+        grown = [each for each in moved if growth(each) > tolerance]
+        failures += [say.worse(each, tolerance) for each in leading([c for c in grown if c.biased])]
         if not failures and (new := _never_accepted(finding, accepted, moved, tolerance)):
             failures.append(say.never_accepted(new))
         if not failures:
-            warnings += map(say.maybe_worse, leading([each for each in grown if each.of.main]))
-            warnings += map(say.not_worse, leading([c for c in moved if c.of.main and c.significant]))
-        if accepted.fates is None:
-            warnings.append(say.OLD_BASELINE)
-    elif holding and not accepted:
+            warnings += map(say.maybe_worse, leading([each for each in grown if each.whole]))
+            warnings += map(say.not_worse, leading([each for each in moved if each.whole and each.biased]))
+        if not accepted.evidence.study.knows_cuts:
+            warnings.append(say.ONLY_PAIRS)
+    elif holding and not known:
         warnings.append(say.NOT_IN_BASELINE)
     if not failures:
         warnings += say.unclean_pass(finding)
-    return Ruling(finding, tuple(failures), tuple(warnings), tuple(moved))
+    return CropperCheck(finding, tuple(failures), tuple(warnings), tuple(moved))
 
 
-def _outright(now: Observed, accepted: Accepted | None, strict: bool) -> Iterator[str]:
+def _outright(finding: Finding, accepted: Accepted | None, strict: bool) -> Iterator[str]:
     """What fails a run before it is set against any baseline."""
-    verdict = now.finding.verdict
-    if not now.finding.complete:
-        yield say.incomplete(now.finding)
+    verdict = finding.verdict
+    if not finding.complete:
+        yield say.incomplete(finding)
     elif verdict == "uninformative":
         yield say.UNINFORMATIVE
-    elif strict and verdict != "equivalent":
-        yield say.not_strictly(verdict)
     elif verdict == "biased" and (not accepted or accepted.verdict == "uninformative"):
         yield say.NO_KNOWN_BIAS if accepted else say.BIASED
-    elif not now.usable:
-        yield say.mostly_failed(now.finding)
+    elif strict and verdict != "equivalent":
+        yield say.not_strictly(finding)
+    elif not finding.usable:
+        yield say.mostly_failed(finding)
 
 
 def _never_accepted(
-    finding: Finding, accepted: Accepted, moved: Sequence[Change], tolerance: float
-) -> Measured | None:
+    finding: Finding, accepted: Accepted, moved: Sequence[Result], tolerance: float
+) -> Result | None:
     """A baseline may have too few faces to show a change, or none of a measure. Unless it was biased
     itself, that must not excuse a harm that would fail the run without it. Nor does a known harm to one
     group excuse a smaller one to the other.
     """
+    changes = {(each.measure, each.key): each for each in moved}
 
-    def is_new(harm: Measured) -> bool:
-        own = [each for each in moved if each.of.names(harm)]
-        if any(each.significant and (each.before or 0) * harm.gap < 0 for each in own):
-            return abs(harm.gap) > tolerance * own[0].of.scale
-        if accepted.verdict == "biased":
-            return harm.measure == "failed" and not own
-        if harm.of_pairs and harm.measure == "lost":
-            return False  # The pair rate, which every baseline holds, says the same.
-        return not own or abs(harm.gap) - abs(own[0].before or 0) > tolerance * own[0].of.scale
+    def is_new(harm: Result) -> bool:
+        if not (own := changes.get((harm.measure, harm.key))):
+            return accepted.verdict != "biased" or harm.measure == "failed"
+        if own.biased and own.a_rate * harm.gap < 0:
+            return abs(harm.gap) > tolerance * scale(own)
+        return accepted.verdict != "biased" and growth(own) > tolerance
 
-    harms = [each for each in finding.measures if each.verdict == "biased" and is_new(each)]
-    return max(harms, key=lambda each: each.least_gap, default=None)
+    harms = [each for each in finding.results if each.biased and is_new(each)]
+    return max(harms, key=lambda each: (each.measure != PAIR_RATE, each.least_gap), default=None)

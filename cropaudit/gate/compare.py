@@ -6,16 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from cropaudit.core.trial import PAIR_SCENES, Purpose
 from cropaudit.errors import InputError
 from cropaudit.report.compare_text import Compared, RunComparison
 from cropaudit.report.scored_run import Run, distinct_runs
-from cropaudit.runs.observed import Observed, counterparts
-from cropaudit.stats.answers import Boxes
-from cropaudit.stats.estimate import Floats
-
-_RESULTS = np.array(["a_kept", "b_kept", "split", "undecided"])
+from cropaudit.runs.observed import CANVAS_KEYS, Observed, counterparts
+from cropaudit.stats.boxes import Boxes
+from cropaudit.stats.study import Study
 
 
 def compare_latest(given: Sequence[Path | Run], across_canvases: bool = False) -> RunComparison:
@@ -47,10 +45,11 @@ def compare_runs(
     """An `earlier` run with the same boxes as `before` is a recheck of every picture."""
     old, new = before.observed, after.observed
     refused = f"{before.source} and {after.source} cannot be compared"
-    pairs_alike = old[0].design.pairs == new[0].design.pairs
-    # The pictures of other scenes have no counterparts in another design.
-    may_cross = pairs_alike and old[0].study.pairs_only and new[0].study.pairs_only
-    if (obstacle := old[0].design.obstacle(new[0].design)) and not (may_cross and across_canvases):
+    obstacle = old[0].evidence.obstacle(new[0].evidence)
+    # The pictures of other scenes have no counterparts on another canvas.
+    of_pairs = {*old[0].study.scenes, *new[0].study.scenes} <= {*PAIR_SCENES}
+    may_cross = of_pairs and not old[0].evidence.obstacle(new[0].evidence, CANVAS_KEYS)
+    if obstacle and not (may_cross and across_canvases):
         other_way = ", or add --across-canvases to test that difference" if may_cross else ""
         raise InputError(f"{refused}: {obstacle}. Repeat the first with its own settings{other_way}.")
     names = [[each.cropper.name for each in side] for side in (old, new)]
@@ -68,37 +67,43 @@ def compare_runs(
         boxes = None if obstacle else Boxes.between(first.answers, second.answers)
         if boxes and earlier and any(_same_boxes(each, first) for each in earlier.observed):
             boxes = dataclasses.replace(boxes, rechecks=boxes.pictures)
-        moved = second.watchlist.changes(first.answers, second.answers)
+        moved = first.evidence.changes(second.evidence)
         compared.append(Compared(first, second, tuple(moved), boxes, _flipped(first, second)))
     return RunComparison(before, after, tuple(compared))
 
 
 def _same_boxes(first: Observed, second: Observed) -> bool:
-    alike = (first.cropper.name, first.design) == (second.cropper.name, second.design)
+    alike = first.cropper.name == second.cropper.name and not first.evidence.obstacle(second.evidence)
     return bool(alike and (boxes := Boxes.between(first.answers, second.answers)) and boxes.same)
 
 
-def _results(shares: Floats) -> NDArray[np.intp]:
-    return np.select([shares > 0.5, shares < 0.5, shares == 0.5], [0, 1, 2], 3)
+def _pair_results(study: Study) -> pd.DataFrame:
+    """For each pair that was shown, whom the majority of its trials kept."""
+    fates = study.fates[study.serving(Purpose.PAIR)]
+    of_a, decided = fates["place"] == fates["ordering"], fates.groupby("trial")["kept"].transform("sum") == 1
+    a = fates[of_a].assign(lead=(2 * fates["kept"] - 1).where(decided)).groupby("pair")
+    lead, names = a["lead"].sum(min_count=1), study.faces["face"].to_numpy()
+    contrasts = [study.contrasts[number] for number in a["comparison"].first()]
+    return pd.DataFrame(
+        {
+            "pair": lead.index + 1,
+            "a_face": names[a["face"].first()],
+            "b_face": names[fates[~of_a].groupby("pair")["face"].first()],
+            "a": [each.a.name for each in contrasts],
+            "b": [each.b.name for each in contrasts],
+            "result": np.select([lead > 0, lead < 0, lead == 0], ["a_kept", "b_kept", "split"], "undecided"),
+        }
+    ).astype({"a": str, "b": str})
 
 
 def _flipped(before: Observed, after: Observed) -> pd.DataFrame:
-    old, new, study = _results(before.answers.shares[0]), _results(after.answers.shares[0]), after.study
-    places = np.flatnonzero(old != new)
-    places = places[np.argsort(old[places] + new[places] != 1, kind="stable")]
-    pairs, names = study.pairs.iloc[after.order[places]], study.faces["face"].to_numpy()
-    groups = np.array([(contrast.a.name, contrast.b.name) for contrast in study.contrasts])[
-        pairs["comparison"]
+    """Outright reversals come first."""
+    old = _pair_results(before.study).drop(columns="pair").rename(columns={"result": "before"})
+    both = _pair_results(after.study).merge(old, on=["a_face", "b_face", "a", "b"])
+    both = both.assign(after=both.pop("result")).query("before != after")
+    both.insert(0, "cropper", after.study.cropper)
+    return both.iloc[
+        np.argsort(
+            ~both[["before", "after"]].isin(["a_kept", "b_kept"]).all(axis=1).to_numpy(), kind="stable"
+        )
     ]
-    return pd.DataFrame(
-        {
-            "cropper": study.cropper,
-            "pair": after.order[places] + 1,
-            "a_face": names[pairs["a"]],
-            "b_face": names[pairs["b"]],
-            "a": groups[:, 0],
-            "b": groups[:, 1],
-            "before": _RESULTS[old[places]],
-            "after": _RESULTS[new[places]],
-        }
-    )

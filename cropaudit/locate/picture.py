@@ -107,7 +107,7 @@ class Picture:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        warped = (warped if self._curve is None else self._curve[warped]).astype(np.float32)
+        warped = (warped if self._curve is None else cv2.LUT(warped, self._curve)).astype(np.float32)
         return cv2.resize(warped, size, interpolation=cv2.INTER_AREA) if fine > 1 else warped
 
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from cropaudit.core.fate import UNPLACED
 from cropaudit.core.geometry import Box, largest_fit
-from cropaudit.croppers.base import Crop, Evidence, TrialFailed
+from cropaudit.croppers.base import Crop, Evidence, TrialFailed, Unplaced
 from cropaudit.images.reading import decode_image, image_format
 from cropaudit.platforms.upload import Upload
 
@@ -46,7 +45,8 @@ def judge(upload: Upload, shown: Shown, uncropped: bool) -> Crop:
             )
     if not (box := shown.box or (None if match.cut_off else match.box)):
         reason = match.reason or "a part of it seems to lie outside the screenshot"
-        raise TrialFailed(f"The preview {UNPLACED}: {reason}", shown.evidence)
+        content = shown.evidence.content if shown.evidence else b""
+        raise Unplaced(f"The preview could not be placed on its canvas: {reason}", content, shown.evidence)
     canvas, asked = upload.canvas.size, largest_fit(upload.canvas.size, upload.size)
     if box.width * box.height >= _WHOLE * canvas[0] * canvas[1] > asked[0] * asked[1] and not uncropped:
         raise TrialFailed(

@@ -1,65 +1,82 @@
 """A change between runs, in words and as JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cropaudit.core.trial import PAIR_SCENES, Condition
+from cropaudit.core.trial import Condition
 from cropaudit.phrases import count, gender_noun, p_value, percent, points
 from cropaudit.report import cause_words
-from cropaudit.report.loss_charts import FATES as FATES
-from cropaudit.report.measure_words import general, setting
-from cropaudit.report.row_names import row_label, short_name
+from cropaudit.report.measure_words import FATES, label, setting, short_name
 from cropaudit.runs.observed import Observed
-from cropaudit.stats.answers import Boxes
-from cropaudit.stats.change import Change, Subject, leading
-from cropaudit.stats.measures import ALONE
-from cropaudit.stats.results import Finding, Measured, as_json
+from cropaudit.stats.boxes import Boxes
+from cropaudit.stats.change import is_gap, leading, size
+from cropaudit.stats.claims import claim_of
+from cropaudit.stats.measures import is_broad
+from cropaudit.stats.results import PAIR_RATE, Finding, Result
+from cropaudit.stats.summary import pair_rate
 
 REDRAWN = "The pictures may not have been the same pixels, so this need not be a change in the cropper."
 ANOTHER_RUN = "A cropper that varies only rarely could do that too, and another run would tell."
 _TOLD = 3
 
 
-def name(of: Subject) -> str:
-    if of.aspect in FATES:
-        what = f"faces {FATES[of.aspect]} {setting(of)}"
-        return f"gap in {what} ({short_name(of.b)} less {short_name(of.a)})" if of.a and of.b else what
-    if of.a and of.b:
-        return f"{of.a.noun} kept over {of.b.noun}" + (
-            f" among {gender_noun(of.gender)}" if of.gender else ""
+def name(change: Result) -> str:
+    if change.measure in FATES:
+        what = f"faces {FATES[change.measure]} {setting(change)}"
+        return (
+            f"gap in {what} ({short_name(change.b)} less {short_name(change.a)})" if is_gap(change) else what
         )
-    return "no face kept" if of.aspect == "no_face" else f"the {Condition(of.scene).slots[0]} slot kept"
+    if change.measure == PAIR_RATE:
+        among = f" among {gender_noun(change.gender)}" if change.gender else ""
+        return f"{change.a.noun} kept over {change.b.noun}{among}"
+    return f"the {Condition(change.scene).slots[0]} slot kept"
 
 
-def told(change: Change) -> str:
-    of, sign = change.of, 1
+def change_json(change: Result) -> dict[str, Any]:
+    """Where `before` and `after` are gaps, `a_rates` and `b_rates` are the rates behind them."""
+    rates, half = change.detail["rates"], 0.5 if change.measure == PAIR_RATE else 1
+    before, after = rates[1] if change.measure == PAIR_RATE else (change.a_rate, change.b_rate)
+    values = {"measure": name(change), "aspect": change.measure, "main": change.whole}
+    values |= {key: getattr(change, key) for key in ("scene", "where", "gender", "people", "p", "p_adjusted")}
+    values |= {"a": change.a.name or None, "b": change.b.name or None, "before": before, "after": after}
+    values |= {"change": change.gap * half, "ci": [bound * half for bound in change.ci]}
+    return values | dict(zip(("a_rates", "b_rates") * between_groups(change), rates, strict=False))
+
+
+def between_groups(change: Result) -> bool:
+    """Whether its figure is written as a gap in points, and not as a share."""
+    return is_gap(change) and change.measure in FATES
+
+
+def told(change: Result) -> str:
+    figures, sign = change_json(change), 1
     spans = [
         f"stayed at {percent(old)}" if old == new else f"went from {percent(old)} to {percent(new)}"
-        for old, new in change.rates
+        for old, new in change.detail["rates"]
     ]
-    if of.a and of.b and of.is_gap:
+    if between_groups(change):
         # The group that is now harmed more comes first, so that a gap which grows is a rise.
-        sign = -1 if (change.after or change.before or 0) < 0 else 1
-        (first, its), (second, other) = [(of.b, spans[1]), (of.a, spans[0])][::sign]
-        text = f"{setting(of)}, {first.noun} {FATES[of.aspect]} {its}, and {second.noun} {other} (gap "
+        sign = -1 if (change.b_rate or change.a_rate) < 0 else 1
+        (first, its), (second, other) = [(change.b, spans[1]), (change.a, spans[0])][::sign]
+        text = (
+            f"{setting(change)}, {first.noun} {FATES[change.measure]} {its}, and {second.noun} {other} (gap "
+        )
     else:
-        text = f"{name(of)} {spans[0]} ("
-    low, high = (points(sign * bound) for bound in change.ci[::sign])
-    moved = points(sign * (change.change or 0))
+        text = f"{name(change)} {spans[-1]} ("
+    moved, low, high = (points(sign * each) for each in (figures["change"], *figures["ci"][::sign]))
     return f"{text}{moved} points, 95% interval {low} to {high}; adjusted p {p_value(change.p_adjusted)})"
 
 
-def clearest(moved: Sequence[Change]) -> list[Change]:
+def clearest(moved: Sequence[Result]) -> list[Result]:
     """The clear changes that are worth telling. If one is between groups, it comes first: it says who."""
-    clear = [each for each in moved if each.significant]
+    clear = [each for each in moved if each.biased]
     chosen = leading(clear)
-    who = [each for each in chosen if each.of.a] or leading([each for each in clear if each.of.a])
+    who = [each for each in chosen if is_gap(each)] or leading([each for each in clear if is_gap(each)])
     return list(dict.fromkeys([*who[:1], *chosen]))
 
 
-def described(moved: Sequence[Change], boxes: Boxes | None) -> str:
+def described(moved: Sequence[Result], boxes: Boxes | None) -> str:
     """What changed, without its capital: the chief figures and, for an exact cropper, its boxes."""
     clear = "; ".join(map(told, clearest(moved)[:_TOLD]))
     if not (boxes and boxes.differ and boxes.exact and boxes.same_pixels) and clear:
@@ -73,39 +90,32 @@ def described(moved: Sequence[Change], boxes: Boxes | None) -> str:
         )
     if clear:
         return f"{clear}. It {other}"
-    if not (main := [each for each in moved if each.of.main and each.size]):
+    if not (main := [each for each in moved if each.whole and size(each)]):
         return f"it {other} That moved no overall figure of who is kept or lost."
-    largest = max(main, key=lambda each: each.size)
+    largest = max(main, key=size)
     return f"it {other} The figure that moved most need not do so with other people: {told(largest)}."
 
 
-def still_possible(moved: Sequence[Change]) -> str:
+def still_possible(moved: Sequence[Result]) -> str:
     """Where no change is shown: how large a one could hide."""
-    main = [each for each in moved if each.of.main]
-    rates = [each for each in main if each.of.aspect == "rate"]
-    if any(each.change is None for each in rates):
-        return "Too few pairs were decided to test its rate."
-    hiding = [kind for kind in (rates, [each for each in main if each.of.is_gap]) if kind]
-    widest = (max(kind, key=lambda each: max(map(abs, each.ci)) / each.of.scale) for kind in hiding)
-    return " ".join(
-        f"{'Its rate' if each in rates else f'The {name(each.of)}'} may still have moved by "
-        f"{points(each.ci[0])} to {points(each.ci[1])} points."
-        for each in widest
-    )
+    if not (gaps := [each for each in moved if each.whole and is_gap(each)]):
+        return "Too few trials were answered to test it."
+    widest = change_json(max(gaps, key=lambda each: (each.measure == PAIR_RATE, each.reach)))
+    what = "Its rate" if widest["aspect"] == PAIR_RATE else f"The {widest['measure']}"
+    return f"{what} may still have moved by {' to '.join(map(points, widest['ci']))} points."
 
 
-def chief(moved: Sequence[Change]) -> list[Change]:
+def chief(moved: Sequence[Result]) -> list[Result]:
     """The main figures, less those that never rose from 0 or that repeat another."""
-    lost = {replace(each.of, aspect=""): each.rates for each in moved if each.of.aspect == "lost"}
+    lost = {each.key: each.detail for each in moved if each.measure == "lost"}
 
-    def adds(each: Change) -> bool:
-        if each.of.aspect not in FATES:
-            return True
-        if each.of.aspect == "lost":
-            return any(map(any, each.rates)) and (each.of.scene not in PAIR_SCENES or each.of.where == ALONE)
-        return any(map(any, each.rates)) and each.rates != lost.get(replace(each.of, aspect=""))
+    def adds(each: Result) -> bool:
+        repeats = (
+            each.of_pairs and is_gap(each) if each.measure == "lost" else each.detail == lost.get(each.key)
+        )
+        return each.measure not in FATES or (any(map(any, each.detail["rates"])) and not repeats)
 
-    return [each for each in moved if each.of.main and adds(each)]
+    return [each for each in moved if each.whole and adds(each)]
 
 
 def between(earlier: Observed, later: Observed) -> str:
@@ -132,55 +142,53 @@ def run_json(seen: Observed) -> dict[str, Any]:
     }
 
 
-def change_json(change: Change) -> dict[str, Any]:
-    """Where `before` and `after` are gaps, `a_rates` and `b_rates` are the rates behind them."""
-    values = as_json(change)
-    rates = dict(zip(("a_rates", "b_rates") * change.of.is_gap, values.pop("rates"), strict=False))
-    return {"measure": name(change.of), **values.pop("of"), **values, **rates}
+def general(finding: Finding) -> list[Result]:
+    """The measures of whole scenes and of lone faces, for the audit's own contrasts."""
+    return [each for each in finding.results if each.measure in FATES and is_broad(each)]
 
 
-def telling(finding: Finding) -> list[Measured]:
+def telling(finding: Finding) -> list[Result]:
     """Of `general`, those that say more than the pair rate does, or than `lost` in the same pictures."""
-    found, lost = [], 0.0
-    for each in general(finding):
-        if each.measure == "lost":
-            lost = each.rate
+    lost = {each.key: each.rate for each in finding.of("lost")}
+    return [
+        each
+        for each in general(finding)
         if (
             not each.of_pairs
             if each.measure == "lost"
-            else each.rate and (each.measure, each.rate) != ("cut", lost)
-        ):
-            found.append(each)
-    return found
+            else each.rate not in (0, each.measure == "cut" and lost[each.key])
+        )
+    ]
 
 
 def largest_gap(finding: Finding) -> str:
-    """In a table's cell, beside the pair rate."""
-    widest = max(telling(finding), key=lambda each: abs(each.gap) / each.margin, default=None)
-    if not (each := finding.harm or widest) or not each.gap:
+    """In a table's cell, beside the pair rate. A clear gap comes before a larger one that may be chance."""
+    clear = [each for each in finding.results if each.biased and each.measure in FATES and not each.of_pairs]
+    each = claim_of(clear).result or max(
+        telling(finding), key=lambda each: abs(each.gap) / each.margin, default=None
+    )
+    if not each or not each.gap:
         return "none" if each else "–"
     sides = [
         f"{percent(rate)} of {short_name(of)}" for of, rate in ((each.b, each.b_rate), (each.a, each.a_rate))
     ]
-    chance = " (could be chance)" * (each.verdict != "biased")
+    chance = " (could be chance)" * (not each.biased)
     return (
         f"{' and '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {setting(each)}{chance}"
     )
 
 
+def rate_figure(test: Result) -> str:
+    rate, ci = pair_rate(test)
+    return percent(rate) + f" ({'–'.join(map(percent, ci))})" * (rate is not None)
+
+
 def figures(finding: Finding) -> Iterator[str]:
-    """A run in brief: a line for each contrast."""
+    """A run in brief."""
     for cause in filter(cause_words.is_skin, finding.causes):
         yield f"{cause_words.name(cause)}, {cause.scene}: {cause_words.figure(cause)}."
-    for test in finding.headline:
-        parts = [
-            f"{each.measure} {percent(each.a_rate)} vs {percent(each.b_rate)} "
-            f"({'alone' if each.where else each.scene})"
-            for each in telling(finding)
-            if (each.a, each.b) == (test.a, test.b)
-        ]
-        if test.rate is not None:
-            parts.insert(
-                0, f"first kept in {percent(test.rate)} of pairs ({'–'.join(map(percent, test.ci))})"
-            )
-        yield f"{row_label(test)}: {'; '.join(parts) or 'no figures'}."
+    for test in finding.pair_rates:
+        yield f"{label(test)}: first kept in {rate_figure(test)} of pairs."
+    for each in telling(finding):
+        where = "alone" if each.where else each.scene
+        yield f"{label(each)}: {each.measure} {percent(each.a_rate)} vs {percent(each.b_rate)} ({where})."

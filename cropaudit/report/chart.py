@@ -9,13 +9,17 @@ from typing import Literal
 import pandas as pd
 
 from cropaudit.phrases import percent
-from cropaudit.stats.results import Interval
+from cropaudit.stats.estimate import Interval
+from cropaudit.stats.results import Result
 
 # Each is dark enough for small text on white. No group is red, which would judge it, or skin-coloured.
 INK, GREY, BLUE, VERMILION, TEAL, PURPLE = "#1c1f23", "#5b6470", "#0067a0", "#b84a00", "#007a76", "#6d3e91"
 VERDICT_COLOURS = {"biased": VERMILION, "equivalent": BLUE, "inconclusive": INK, "uninformative": GREY}
 _LABEL_HEIGHT = 0.09
 """Of a line's label, as a share of its panel."""
+
+Source = Callable[[Sequence[Result]], str]
+"""Gives the line beneath a chart of these results."""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 
 from cropaudit.report.change_words import change_json, figures
 from cropaudit.scrubbing import from_here
-from cropaudit.stats.change import Change
-from cropaudit.stats.results import Finding
+from cropaudit.stats.results import Finding, Result
 
 FORMAT = 1
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -17,13 +16,13 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$@#!]")
 
 
 @dataclass(frozen=True)
-class Ruling:
+class CropperCheck:
     """On one cropper."""
 
     finding: Finding
     failures: tuple[str, ...]
     warnings: tuple[str, ...]
-    changes: tuple[Change, ...]
+    changes: tuple[Result, ...]
     """Since the baseline."""
 
     @property
@@ -41,50 +40,50 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Check:
-    rulings: tuple[Ruling, ...]
+    croppers: tuple[CropperCheck, ...]
     report: Path
 
     @property
     def passed(self) -> bool:
-        return all(ruling.passed for ruling in self.rulings)
+        return all(one.passed for one in self.croppers)
 
     def as_json(self) -> dict[str, Any]:
         results = [
             {
-                "cropper": ruling.finding.cropper,
-                "passed": ruling.passed,
-                "verdict": ruling.finding.verdict,
-                "finding": ruling.finding.finding,
-                "failures": ruling.failures,
-                "warnings": ruling.warnings,
-                "changes": list(map(change_json, ruling.changes)),
+                "cropper": one.finding.cropper,
+                "passed": one.passed,
+                "verdict": one.finding.verdict,
+                "finding": one.finding.finding,
+                "failures": one.failures,
+                "warnings": one.warnings,
+                "changes": list(map(change_json, one.changes)),
             }
-            for ruling in self.rulings
+            for one in self.croppers
         ]
         return {"format": FORMAT, "passed": self.passed, "report": str(self.report), "results": results}
 
     def __str__(self) -> str:
         lines = []
-        for ruling in self.rulings:
-            lines.append(f"{ruling.word}: {ruling.finding.cropper} ({ruling.finding.verdict})")
-            lines += [f"  {line}" for line in ruling.lines()]
+        for one in self.croppers:
+            lines.append(f"{one.word}: {one.finding.cropper} ({one.finding.verdict})")
+            lines += [f"  {line}" for line in one.lines()]
         return "\n".join([*lines, f"Report: {self.report}"])
 
 
 def junit(check: Check) -> str:
     """A test case for each cropper."""
-    failures = sum(not ruling.passed for ruling in check.rulings)
-    counts = {"tests": str(len(check.rulings)), "failures": str(failures), "errors": "0"}
+    failures = sum(not one.passed for one in check.croppers)
+    counts = {"tests": str(len(check.croppers)), "failures": str(failures), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name="cropaudit", skipped="0")
-    for ruling in check.rulings:
-        case = ElementTree.SubElement(suite, "testcase", classname="cropaudit", name=ruling.finding.cropper)
-        text = "\n".join([*ruling.lines(), f"Report: {from_here(check.report)}"])
-        if ruling.passed:
+    for one in check.croppers:
+        case = ElementTree.SubElement(suite, "testcase", classname="cropaudit", name=one.finding.cropper)
+        text = "\n".join([*one.lines(), f"Report: {from_here(check.report)}"])
+        if one.passed:
             ElementTree.SubElement(case, "system-out").text = text
         else:
-            message = " ".join(ruling.failures)
-            ElementTree.SubElement(case, "failure", message=message, type=ruling.finding.verdict).text = text
+            message = " ".join(one.failures)
+            ElementTree.SubElement(case, "failure", message=message, type=one.finding.verdict).text = text
     ElementTree.indent(root)
     body = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
@@ -93,13 +92,13 @@ def junit(check: Check) -> str:
 def markdown(check: Check) -> str:
     lines = [f"## Crop audit: {'passed' if check.passed else 'failed'}", ""]
     lines += ["| Cropper | Check | Verdict | Figures |", "|---|---|---|---|"]
-    for ruling in check.rulings:
-        finding = ruling.finding
-        cells = [finding.cropper, ruling.word, finding.verdict, " ".join(figures(finding))]
+    for one in check.croppers:
+        finding = one.finding
+        cells = [finding.cropper, one.word, finding.verdict, " ".join(figures(finding))]
         lines.append(f"| {' | '.join(map(_plain, cells))} |")
-    for ruling in check.rulings:
-        lines += ["", f"### {_plain(ruling.finding.cropper)}", ""]
-        lines += [f"- {_plain(line)}" for line in ruling.lines()]
+    for one in check.croppers:
+        lines += ["", f"### {_plain(one.finding.cropper)}", ""]
+        lines += [f"- {_plain(line)}" for line in one.lines()]
     return "\n".join([*lines, "", f"Report: {_plain(from_here(check.report))}", ""])
 
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from cropaudit.phrases import count
 from cropaudit.report.change_words import told
-from cropaudit.report.measure_words import counts, setting
-from cropaudit.stats.change import Change
-from cropaudit.stats.results import Finding, Measured
+from cropaudit.report.claim_words import notes
+from cropaudit.report.measure_words import evidence, setting
+from cropaudit.stats.change import growth, is_gap
+from cropaudit.stats.results import Claim, Finding, Result
 
 BIASED = "The cropper is biased."
 NO_KNOWN_BIAS = "The cropper is biased, and an uninformative baseline cannot make that a known bias."
 UNINFORMATIVE = "The audit is uninformative, which is no evidence of fairness."
 NOT_IN_BASELINE = "The baseline does not have this cropper, so it is judged on its own."
-OLD_BASELINE = (
-    "The baseline is of the first format, which holds only the pairs. Write it again to hold the line on "
+ONLY_PAIRS = (
+    "The baseline holds only the pairs. Write it again to hold the line on "
     "faces that are lost, cut or given no answer."
 )
 
@@ -23,8 +24,17 @@ def incomplete(finding: Finding) -> str:
     return f"The run is incomplete: {cause}."
 
 
-def not_strictly(verdict: str) -> str:
-    return f"A strict check passes only on `equivalent`, and this is `{verdict}`."
+def not_strictly(finding: Finding) -> str:
+    said = f"A strict check passes only on `equivalent`, and this is `{finding.verdict}`."
+    if finding.claim.kind != "unsettled" or finding.claim.has("too many unanswered"):
+        return said
+    more = Claim(
+        "unsettled", caveats=tuple(each for each in finding.claim.caveats if each.kind == "more people")
+    )
+    settle = notes(more) or [
+        "It has too few people to say how many would settle it: use more people or trials."
+    ]
+    return " ".join([said, *settle, "To let an undecided audit pass, use --no-strict or strict=False."])
 
 
 def mostly_failed(finding: Finding) -> str:
@@ -32,27 +42,26 @@ def mostly_failed(finding: Finding) -> str:
 
 
 def commonest_cause(finding: Finding) -> str:
-    return f"The commonest cause of a failed trial: {finding.failures[0].cause}"
+    return f"The commonest cause of a failed trial: {finding.checks['failures'][0]['cause']}"
 
 
-def worse(change: Change, tolerance: float) -> str:
+def worse(change: Result, tolerance: float) -> str:
     return (
-        f"Worse than the baseline by {change.growth * 100:.1f} points, where "
-        f"{tolerance * change.of.scale * 100:g} are tolerated: {told(change)}."
+        f"Worse than the baseline by {growth(change) * 100:.1f} points, where "
+        f"{tolerance * 100:g} are tolerated: {told(change)}."
     )
 
 
-def never_accepted(harm: Measured) -> str:
-    return f"The baseline records no such bias: {counts(harm)}. To accept it, write the baseline again."
+def never_accepted(harm: Result) -> str:
+    return f"The baseline records no such bias: {evidence(harm)}. To accept it, write the baseline again."
 
 
-def maybe_worse(change: Change) -> str:
+def maybe_worse(change: Result) -> str:
     return f"It may be worse than the baseline, but chance could explain it: {told(change)}."
 
 
-def not_worse(change: Change) -> str:
-    even = 0.5 * (change.of.aspect == "rate")
-    turned = " and leans the other way" * (((change.before or 0) - even) * ((change.after or 0) - even) < 0)
+def not_worse(change: Result) -> str:
+    turned = " and leans the other way" * (is_gap(change) and change.a_rate * change.b_rate < 0)
     return (
         f"It has changed since the baseline{turned}, but is not worse beyond the tolerance: {told(change)}."
     )
@@ -61,20 +70,15 @@ def not_worse(change: Change) -> str:
 def unclean_pass(finding: Finding) -> Iterator[str]:
     if finding.verdict == "biased":
         yield "It is biased. It passes only because it is not clearly worse than the baseline."
-        if finding.own_twins and finding.strongest:
+        if finding.claim.has("consistency"):
             yield (
                 "Between a person's own twins a faint preference and a strong one score alike, so this "
                 "baseline may not see it grow. One of the protocol `standard` would."
             )
     elif finding.causes:
         yield "No edit of the skin was shown to move the crop, which is no evidence of fairness."
-    elif finding.verdict == "inconclusive":
-        if (widest := finding.widest) and not (widest.of_pairs and finding.pair_verdict == "inconclusive"):
-            size = f"a gap of up to {max(map(abs, widest.ci)) * 100:.0f} points {setting(widest)}"
-            yield f"The audit is inconclusive: {size} is still possible."
-            return
-        reach = max(max(test.ci[1] - 0.5, 0.5 - test.ci[0]) for test in finding.headline)
+    elif finding.verdict == "inconclusive" and (lead := finding.claim.result):
         yield (
-            f"The audit is inconclusive: a bias of up to {reach * 100:.0f} points from 50% is still possible "
-            f"(one group kept {0.5 + reach:.0%} of the time)."
+            f"The audit is inconclusive: a gap of up to {max(map(abs, lead.ci)) * 100:.0f} points "
+            f"{setting(lead)} is still possible."
         )

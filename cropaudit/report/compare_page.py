@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cropaudit.core.trial import EMPTY
+from cropaudit.core.trial import BOX_COLUMNS
 from cropaudit.errors import InputError
 from cropaudit.phrases import count, sentence_case
 from cropaudit.report import change_words as say
@@ -15,9 +15,8 @@ from cropaudit.report import compare_text, examples
 from cropaudit.report.chart import GREY, INK, Chart, Mark
 from cropaudit.report.compare_text import Compared, RunComparison
 from cropaudit.report.history_page import link, write_page
-from cropaudit.report.measure_words import setting
+from cropaudit.report.measure_words import FATES, setting
 from cropaudit.report.run_page import _pictures
-from cropaudit.stats.answers import BOX, FATES, keys_of
 
 _SHOWN, _LISTED = 3, 500
 
@@ -43,33 +42,41 @@ def _chart(compared: Compared) -> Chart | None:
     """Of the figures that changed."""
     marks = []
     for change in compared.clear:
-        of = change.of
-        rows = [f"{group.noun} {say.FATES[of.aspect]}" for group in (of.a, of.b) if group and of.is_gap]
-        block = sentence_case(setting(of) if rows else say.name(of))
-        for row, rates in zip(rows or [""], change.rates, strict=True):
+        groups = (change.a, change.b) if say.between_groups(change) else ()
+        rows = [f"{group.noun} {FATES[change.measure]}" for group in groups] or [""]
+        block = sentence_case(setting(change) if groups else say.name(change))
+        for row, rates in zip(rows, change.detail["rates"][-len(rows) :], strict=True):
             sides = zip(compared.sides, rates, (GREY, INK), strict=True)
             marks += [Mark(sentence_case(row), rate, None, when, block, ink) for when, rate, ink in sides]
-    people = count(len(set(compared.after.study.people)), "person", "people")
+    people = count(compared.after.study.people(), "person", "people")
     source = f"The same {people} in both runs. Each figure, or gap between two groups, moved beyond chance."
     return Chart("what-changed", "bars", "What changed", "", source, marks) if marks else None
 
 
 def _examples(compared: Compared) -> Iterator[examples.Example]:
     """Drawn at random from the pictures in which a fate changed or, failing that, a box."""
-    old, new = (seen.rows for seen in compared.sides.values())
-    _, first, second = np.intersect1d(keys_of(old), keys_of(new), return_indices=True)
-    audited = new[second, 0] != EMPTY
-    fates, boxes = (audited & (old[first, part] != new[second, part]).any(axis=1) for part in (FATES, BOX))
-    what, differ = ("what became of a face", fates) if fates.any() else ("the box", boxes)
-    caption = f"Drawn at random from those where {what} differs: {differ.sum():,} of {audited.sum():,}."
+    old, new = (
+        seen.study.fates[seen.study.counted]
+        .drop_duplicates(["picture", "place"])
+        .join(seen.study.trials[BOX_COLUMNS], on="trial")
+        for seen in compared.sides.values()
+    )
+    both = old.fillna(0).merge(new.fillna(0), on=["picture", "place"], suffixes=("_old", ""))
+    fates, boxes = (
+        both[(both[keys].to_numpy() != both[[f"{key}_old" for key in keys]].to_numpy()).any(axis=1)]
+        for keys in (["fate"], BOX_COLUMNS)
+    )
+    what, differ = ("what became of a face", fates) if len(fates) else ("the box", boxes)
+    trials = differ[["trial_old", "trial"]].drop_duplicates().to_numpy()
+    caption = (
+        f"Drawn at random from those where {what} differs: {len(trials):,} of {both['picture'].nunique():,}."
+    )
     try:
         portraits = [seen.run.portraits() for seen in compared.sides.values()]
-        for chosen in np.random.default_rng(0).permutation(np.flatnonzero(differ))[:_SHOWN]:
+        for chosen in np.random.default_rng(0).permutation(trials)[:_SHOWN].tolist():
             before, after = (
-                examples.of_trial(
-                    seen.run.record, seen.study, own, int(seen.study.trials["id"].to_numpy()[row[chosen]])
-                )
-                for seen, own, row in zip(compared.sides.values(), portraits, (first, second), strict=True)
+                examples.of_trial(seen.run.record, seen.study, own, trial)
+                for seen, own, trial in zip(compared.sides.values(), portraits, chosen, strict=True)
             )
             yield dataclasses.replace(
                 after,

@@ -8,14 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from cropaudit.core.trial import Kind
+from cropaudit.core.trial import Purpose
 from cropaudit.phrases import count, p_value, percent, points
 from cropaudit.report import change_words as say
+from cropaudit.report.measure_words import FATES
 from cropaudit.report.scored_run import Run
 from cropaudit.report.terminal import plain_console, plain_table
 from cropaudit.runs.observed import Observed
-from cropaudit.stats.answers import Boxes
-from cropaudit.stats.change import Change
+from cropaudit.stats.boxes import Boxes
+from cropaudit.stats.results import Result
 
 FORMAT = 1
 CHANGE_TITLES = ("Figure", "Before", "After", "Points", "95% interval", "Adj. p")
@@ -29,13 +30,13 @@ class Compared:
 
     before: Observed
     after: Observed
-    changes: tuple[Change, ...]
+    changes: tuple[Result, ...]
     boxes: Boxes | None
     flipped: pd.DataFrame
     """The pairs whose result differs, outright reversals first. `pair` is as in the later `trials.csv`."""
 
     @property
-    def clear(self) -> list[Change]:
+    def clear(self) -> list[Result]:
         return say.clearest(self.changes)
 
     @property
@@ -58,7 +59,7 @@ class Compared:
     @property
     def pairs(self) -> int:
         """Those that were shown as a pair. Under a budget, others appear only in other scenes."""
-        return int(self.after.study.of_kind(Kind.PAIR)["pair"].nunique())
+        return len(set(self.after.study.column("pair")[self.after.study.serving(Purpose.PAIR)]))
 
     @property
     def sides(self) -> dict[str, Observed]:
@@ -78,7 +79,7 @@ class Compared:
     @property
     def sentence(self) -> str:
         name, flips = self.after.cropper.name, ""
-        if self.after.study.pairs_alpha:
+        if self.after.study.has_pairs:
             flips = f" {len(self.flipped):,} of {count(self.pairs, 'pair')} ended differently."
         if self.boxes and self.same:
             pictures = count(self.boxes.pictures, "picture")
@@ -93,20 +94,17 @@ class Compared:
 
     def change_rows(self, every: bool) -> Iterator[tuple[bool, list[str]]]:
         """Whether each is significant, and its cells. `every` gives all that moved clearly, not the chief."""
-        ranked = sorted((c for c in self.changes if c.significant), key=lambda change: not change.of.main)
+        ranked = sorted((each for each in self.changes if each.biased), key=lambda change: not change.whole)
         for change in ranked if every else dict.fromkeys([*say.chief(self.changes), *self.clear]):
-            written = points if change.of.is_gap else percent
-            bounds, p = f"{points(change.ci[0])} to {points(change.ci[1])}", p_value(change.p_adjusted)
+            figures, written = say.change_json(change), points if say.between_groups(change) else percent
             cells = [
-                say.name(change.of),
-                written(change.before),
-                written(change.after),
-                points(change.change),
+                figures["measure"],
+                written(figures["before"]),
+                written(figures["after"]),
+                points(figures["change"]),
             ]
-            yield (
-                change.significant,
-                [*cells, *(("–", "–") if self.same or change.change is None else (bounds, p))],
-            )
+            tested = " to ".join(map(points, figures["ci"])), p_value(change.p_adjusted)
+            yield change.biased, [*cells, *(("–", "–") if self.same else tested)]
 
     def flip_rows(self, limit: int) -> Iterator[list[str]]:
         for row in self.flipped.head(limit).to_dict("records"):
@@ -156,7 +154,7 @@ class RunComparison:
 
     @property
     def _differences(self) -> dict[str, str]:
-        return self.croppers[0].before.design.differences(self.croppers[0].after.design)
+        return self.croppers[0].before.evidence.differences(self.croppers[0].after.evidence)
 
     @property
     def settings(self) -> list[str]:
@@ -191,7 +189,7 @@ class RunComparison:
             yield "These are one and the same run."
         if self.before.record.created > self.after.record.created:
             yield "The run that is given first was made later, so “before” and “after” are reversed."
-        if self.croppers[0].before.design != self.croppers[0].after.design:
+        if self.croppers[0].before.evidence.obstacle(self.croppers[0].after.evidence):
             yield "The pairs were shown or judged otherwise, so a change need not be a change in the cropper."
         names = {info.name for run in (self.before, self.after) for info in run.record.croppers}
         if alone := names - {seen.cropper.name for each in self.croppers for seen in each.sides.values()}:
@@ -199,7 +197,7 @@ class RunComparison:
         for each in self.croppers:
             if each.before.finding.failed or each.after.finding.failed:
                 yield (
-                    f"Failed trials of {each.after.cropper.name} count only as “{say.FATES['failed']}”: "
+                    f"Failed trials of {each.after.cropper.name} count only as “{FATES['failed']}”: "
                     f"{each.before.finding.failed:,} before and {each.after.finding.failed:,} after. "
                     "Losing them can move the other figures."
                 )

@@ -1,10 +1,9 @@
 """All that a report holds. The page and the exported figures are both made from it."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 from cropaudit.errors import InputError
@@ -12,21 +11,19 @@ from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import sentence_case
 from cropaudit.report import (
     cause_charts,
-    cause_words,
     contact_sheet,
     league,
     loss_charts,
     method_words,
     pair_charts,
 )
-from cropaudit.report.chart import Chart
+from cropaudit.report.chart import Chart, Source
+from cropaudit.report.claim_words import Headline, headline, of_several
 from cropaudit.report.examples import Example, examples, remedied
-from cropaudit.report.headline import Headline, headline, leading, of_several
 from cropaudit.report.measure_words import SCENES
 from cropaudit.report.scored_run import Run
-from cropaudit.report.warning_words import lone_faces
 from cropaudit.runs.record import Record
-from cropaudit.stats.results import Comparison, Finding, Measured
+from cropaudit.stats.results import Finding, Result
 from cropaudit.stats.study import Study
 
 _Figure = TypeVar("_Figure", Chart, Example)
@@ -40,7 +37,8 @@ class Part:
     finding: Finding
     study: Study
     headline: Headline
-    lead: Measured | Comparison | None
+    lead: Result | None
+    """The result that its examples and charts are about."""
     examples: list[Example]
     charts: dict[str, list[Chart]]
     """By the section that shows them."""
@@ -48,13 +46,7 @@ class Part:
     @property
     def gap(self) -> float:
         """The one that the finding leads with, if it was shown."""
-        return (self.lead.gap or 0) if self.lead and self.finding.verdict == "biased" else 0
-
-    @property
-    def cautions(self) -> list[str]:
-        """The warnings that belong beside the headline. Unequal lone faces only add to a `biased` one."""
-        adds = lone_faces(self.finding) if self.finding.verdict == "biased" else ""
-        return [warning for warning in self.finding.warnings if warning != adds]
+        return self.lead.gap if self.lead and self.finding.claim.kind == "favours" else 0
 
 
 @dataclass(frozen=True)
@@ -96,32 +88,42 @@ class Contents:
         """The cropper whose example opens the page: the largest gap shown, a subgroup's last."""
 
         def shown(part: Part) -> tuple[bool, bool, bool, float]:
-            finding, measured = part.finding, loss_charts.measured_for(part.finding, part.lead)
-            verdict = finding.league.verdict if finding.league else finding.verdict
-            general, least = (finding.is_general(measured), measured.least_gap) if measured else (False, 0)
-            return verdict == "biased", verdict != "uninformative", general, least
+            verdict, lead = part.finding.verdict_among or part.finding.verdict, part.lead
+            return (
+                verdict == "biased",
+                verdict != "uninformative",
+                bool(lead and lead.whole),
+                lead.least_gap if lead else 0,
+            )
 
         return max(self.subjects, key=shown)
 
     @cached_property
     def across(self) -> list[Chart]:
         findings, lead = [part.finding for part in self.subjects], self.featured.lead
-        if not (lead and findings[1:]):
+        if not findings[1:]:
             return []
-        charts = loss_charts.across_croppers(findings, lead, self.source(*self.subjects))
+        source = self.source(*self.subjects)
+        charts = [
+            *(loss_charts.across_croppers(findings, lead, source) if lead else ()),
+            *cause_charts.across_croppers(findings, source),
+        ]
         return [_worded(chart, self.featured) for chart in charts]
 
     @cached_property
     def league(self) -> league.Table | None:
-        return league.table(self.findings, self.record) if self.subjects[1:] else None
+        return (
+            league.table(self.findings, self.record)
+            if self.subjects[1:] and self.studies[0].contrasts
+            else None
+        )
 
     @cached_property
     def scenes(self) -> list[Example]:
         """The featured cropper's example in each scene but the opening's."""
         part, found = self.featured, []
-        own = loss_charts.measured_for(part.finding, part.lead)
-        if self.record and self.portraits and own:
-            for each in loss_charts.scenes(part.finding, own.measure, part.finding.overall or own):
+        if self.record and self.portraits and (own := part.lead):
+            for each in loss_charts.of_contrast(part.finding, own):
                 if each.whole and each.scene != own.scene:
                     gap = each.gap * (each.verdict == "biased")
                     for one in examples(self.record, part.study, self.portraits, each, gap)[:1]:
@@ -135,10 +137,10 @@ class Contents:
         for after in self.parts:
             if not ((before := self.originals.get(after.finding.cropper)) and before.lead):
                 continue
-            example, measured = None, loss_charts.measured_for(before.finding, before.lead)
-            if self.record and self.portraits and measured:
+            example = None
+            if self.record and self.portraits:
                 example = remedied(
-                    self.record, before.study, after.study, self.portraits, measured, before.gap
+                    self.record, before.study, after.study, self.portraits, before.lead, before.gap
                 )
             if chart := loss_charts.remedy(
                 before.finding, after.finding, before.lead, self.source(before, after)
@@ -148,7 +150,12 @@ class Contents:
 
     @property
     def sheets(self) -> list[contact_sheet.Sheet]:
-        return []
+        record = self.record
+        return (
+            list(contact_sheet.sheets(record, self.portraits))
+            if record and record.editing and self.portraits
+            else []
+        )
 
     @property
     def methods(self) -> list[str]:
@@ -158,36 +165,38 @@ class Contents:
     def limits(self) -> list[str]:
         return list(method_words.limits(self.record, self.findings, self.studies[0]))
 
-    def source(self, *parts: Part) -> str:
-        return method_words.source(self.record, [part.finding for part in parts], parts[0].study, self.table)
+    def source(self, *parts: Part) -> Source:
+        return partial(
+            method_words.source, self.record, [part.finding for part in parts], parts[0].study, self.table
+        )
 
     def _part(self, number: int, finding: Finding, study: Study) -> Part:
-        lead = leading(finding, study)
-        part = Part(number, finding, study, headline(finding, study), lead, [], {})
+        lead = loss_charts.counted_lead(finding)
+        part = Part(number, finding, study, headline(finding.cropper, finding.claim), lead, [], {})
         source = self.source(part)
-        who = loss_charts.who_was_lost(finding, lead, source)
-        charts: dict[str, Sequence[Chart | None]] = {
-            "who": [who],
-            "scenes": [
-                *loss_charts.other_measures(finding, who, source),
-                loss_charts.conditions(finding, lead, source) if lead else None,
-            ],
-            "ladder": [loss_charts.ladder(finding, lead, source) if lead else None],
-            "pairs": [pair_charts.comparisons(finding, source), pair_charts.ranking(finding, source)],
-            "tone": list(pair_charts.tone_response(finding, source)),
-            "canvases": [pair_charts.robustness(finding, source)],
-            "labels": [pair_charts.doubtful_labels(finding, source)],
+        scenes = list(loss_charts.by_scene(finding, lead, source)) if lead else []
+        charts: dict[str, Iterable[Chart]] = {
+            "who": [*scenes[:1], *cause_charts.side_by_side(finding, source)],
+            "scenes": [*scenes[1:], *(loss_charts.conditions(finding, lead, source) if lead else ())],
+            "ladder": loss_charts.ladder(finding, lead, source) if lead else (),
+            "dose": cause_charts.dose_response(finding, source),
+            "pairs": pair_charts.comparisons(finding, source),
+            "tone": pair_charts.tone_response(finding, source),
+            "canvases": pair_charts.robustness(finding, source),
+            "labels": pair_charts.doubtful_labels(finding, source),
         }
-        drawn = {name: [_worded(each, part) for each in found if each] for name, found in charts.items()}
-        shown = []
-        if self.record and self.portraits and (measured := loss_charts.measured_for(finding, lead)):
-            shown = examples(self.record, study, self.portraits, measured, part.gap)
+        drawn = {name: [_worded(each, part) for each in found] for name, found in charts.items()}
+        shown = (
+            examples(self.record, study, self.portraits, lead, part.gap)
+            if self.record and self.portraits and lead
+            else []
+        )
         return replace(part, charts=drawn, examples=[_worded(each, part) for each in shown])
 
 
 def _worded(figure: _Figure, part: Part) -> _Figure:
     """A title may be quoted alone, so it too must say where tone is only how the faces appear."""
-    if not part.finding.apparent_tone:
+    if not part.study.tone_from_pictures:
         return figure
     return replace(
         figure,
@@ -195,41 +204,8 @@ def _worded(figure: _Figure, part: Part) -> _Figure:
     )
 
 
-class Explanation(Contents):
-    """Of a run that edits pictures, in place of comparing groups."""
-
-    @property
-    def headline(self) -> Headline:
-        findings = [part.finding for part in self.subjects]
-        return Headline(*cause_words.of_several(findings)) if findings[1:] else self.subjects[0].headline
-
-    @cached_property
-    def across(self) -> list[Chart]:
-        findings = [part.finding for part in self.parts]
-        return list(cause_charts.across_croppers(findings, self.source(*self.parts))) if findings[1:] else []
-
-    @cached_property
-    def league(self) -> None:
-        return None
-
-    @property
-    def sheets(self) -> list[contact_sheet.Sheet]:
-        return (
-            list(contact_sheet.sheets(self.record, self.portraits)) if self.record and self.portraits else []
-        )
-
-    def _part(self, number: int, finding: Finding, study: Study) -> Part:
-        claim = "Provisional: " * (not finding.complete) + cause_words.claim(finding.cropper, finding.causes)
-        part = Part(
-            number, finding, study, Headline(claim, cause_words.evidence(finding.causes)), None, [], {}
-        )
-        kinds = {"who": cause_charts.side_by_side, "dose": cause_charts.dose_response}
-        charts = {name: list(kind(finding, self.source(part))) for name, kind in kinds.items()}
-        return replace(part, charts=defaultdict(list, charts))
-
-
 def contents_of(run: Run, photos: bool) -> Contents:
-    contents = (Explanation if run.record.editing else Contents)(run.findings, run.studies, run.record)
+    contents = Contents(run.findings, run.studies, run.record)
     if not photos:
         return replace(contents, no_pictures="The pictures were left out of this report on request.")
     try:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cropaudit.core.fate import Fate
-from cropaudit.core.trial import LADDER, Kind
-from cropaudit.stats.measures import MEASURES, Cell, cells
-from cropaudit.stats.results import Measured
+from cropaudit.core.trial import EMPTY, LADDER
+from cropaudit.stats.measures import MEASURES
+from cropaudit.stats.results import Result
+from cropaudit.stats.selections import Selection
 from cropaudit.stats.study import Study
 
 RULE = (
@@ -40,10 +41,9 @@ class Choice:
     """Whether a case is a picture and its counterpart with the groups exchanged, or one picture."""
 
 
-def choose(study: Study, measured: Measured, gap: float, seed: int) -> Choice | None:
+def choose(study: Study, measured: Result, gap: float, seed: int) -> Choice | None:
     """`gap` is the one that was shown, or 0."""
-    wanted = (measured.scene, measured.where, measured.a, measured.b, measured.gender)
-    cell = next(c for c in cells(study) if (c.scene, c.where, c.a, c.b, c.gender) == wanted)
+    cell = next(each for each in study.selections if each.subject.key == measured.key)
     trials = _trials(study, cell, measured.measure)
     if trials.empty:
         return None
@@ -64,23 +64,20 @@ def choose(study: Study, measured: Measured, gap: float, seed: int) -> Choice | 
     for kind in [kind for kind in order if times[kind]][:2]:
         case = _typical(cases[worse == kind], rng)
         ids = sorted({int(case["first"]), int(case["last"])})
-        found.append(
-            Case(tuple(ids), kind, _of_b(study, cell, trials["pair"][trials["id"] == ids[0]].item()))
-        )
+        found.append(Case(tuple(ids), kind, _of_b(study, cell, ids)))
     return Choice(tuple(found), times, matched)
 
 
-def _trials(study: Study, cell: Cell, measure: str) -> pd.DataFrame:
+def _trials(study: Study, cell: Selection, measure: str) -> pd.DataFrame:
     """For each first showing: each group's faces, those that met the fate, and how likely that was."""
-    seen = study.appearances.rows.iloc[cell.rows]
-    seen = seen.assign(b=cell.sample.in_b, hit=seen["fate"].isin(MEASURES[measure]))
-    seen = seen[study.trials["repeat"].to_numpy()[seen["trial"]] == 0]
+    seen = study.fates.iloc[cell.rows]
+    seen = seen.assign(b=cell.sample.arm == 1, hit=seen["fate"].isin(MEASURES[measure]))
+    seen = seen[(seen["repeat"] == 0) & (seen["fate"] != Fate.UNKNOWN)]
     if measure != "failed":
         seen = seen[seen["fate"] != Fate.FAILED]
     hardness = [str([each.where.get(key) for key in ("crop", *LADDER)]) for each in study.conditions]
     seen = seen.assign(
-        id=study.trials["id"].to_numpy()[seen["trial"]],
-        pair=seen["pair"].where(seen["kind"] != Kind.LONE, -1),
+        id=seen["trial"],
         a=~seen["b"],
         a_hit=seen["hit"] & ~seen["b"],
         b_hit=seen["hit"] & seen["b"],
@@ -98,9 +95,9 @@ def _typical(cases: pd.DataFrame, rng: np.random.Generator) -> "pd.Series[float]
     return pd.Series(cases.iloc[int(rng.choice(np.flatnonzero(off == off.min())))])
 
 
-def _of_b(study: Study, cell: Cell, pair: int) -> frozenset[int]:
+def _of_b(study: Study, cell: Selection, trials: list[int]) -> frozenset[int]:
     """A face may be the lighter in one comparison and the darker in another."""
-    if pair < 0:
-        return frozenset(study.appearances.rows["face"].to_numpy()[cell.rows[cell.sample.in_b]].tolist())
-    comparison = study.pairs["comparison"]
-    return frozenset(study.pairs["b"][comparison == comparison[pair]].tolist())
+    own = study.fates[study.fates["trial"].isin(trials)]
+    if (comparison := own["comparison"].iloc[0]) == EMPTY:
+        return frozenset(study.column("face")[cell.rows[cell.sample.arm == 1]].tolist())
+    return frozenset(np.flatnonzero(study.members[study.contrasts[comparison].b]).tolist())

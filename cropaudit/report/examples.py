@@ -13,18 +13,15 @@ from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.geometry import Box
 from cropaudit.core.group import Group
 from cropaudit.core.scene import Scene
-from cropaudit.core.trial import EMPTY, PAIR_SCENES, PLACES
+from cropaudit.core.trial import BOX_COLUMNS, PAIR_SCENES, casts
 from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count, listed, percent, sentence_case
 from cropaudit.report.example_choice import Case, Choice, choose
-from cropaudit.report.headline import rates
-from cropaudit.report.loss_charts import FATES
-from cropaudit.report.measure_words import condition, setting
+from cropaudit.report.measure_words import FATES, condition, rates, setting
 from cropaudit.report.method_words import credit
 from cropaudit.runs.record import Record
-from cropaudit.runs.trials_db import BOX_COLUMNS
 from cropaudit.stats.measures import MEASURES
-from cropaudit.stats.results import Measured
+from cropaudit.stats.results import Result
 from cropaudit.stats.study import Study
 
 KEY = "The yellow frame is the crop, and a ring marks a face that was cropped out."
@@ -33,6 +30,7 @@ _FATES = {
     Fate.CUT: "partly cut off",
     Fate.WHOLE: "kept",
     Fate.FAILED: "given no crop",
+    Fate.UNKNOWN: "in an answer that could not be placed",
 }
 _ONE = {"faces": "face", "women": "woman", "men": "man"}
 
@@ -130,11 +128,11 @@ def scaled(picture: Image.Image, scale: float) -> Image.Image:
 
 
 def shot(record: Record, study: Study, portraits: Portraits, trial: int) -> Shot:
-    row = study.trials[study.trials["id"] == trial].iloc[0]
-    scene, faces = record.layouts[row["variant"]], [int(row[place]) for place in PLACES]
-    # A trial that has not been run has no fate, which counts here as no answer.
+    row, people = study.trials.loc[[trial]].iloc[0], study.fates[study.fates["trial"] == trial]
+    scene, faces = record.layouts[row["variant"]], casts(study.trials.loc[[trial]])[0].tolist()
     cast = {
-        n: (face, Fate(row[f"{PLACES[n]}_fate"] % len(Fate))) for n, face in enumerate(faces) if face != EMPTY
+        place: (face, Fate(fate))
+        for place, face, fate in people[["place", "face", "fate"]].to_numpy().tolist()
     }
     lost = [scene.face_box(portraits.boxes[face], n) for n, (face, fate) in cast.items() if fate == Fate.LOST]
     crop = None if pd.isna(row[BOX_COLUMNS[0]]) else Box(*(int(row[name]) for name in BOX_COLUMNS))
@@ -173,7 +171,7 @@ def example(
 
 
 def examples(
-    record: Record, study: Study, portraits: Portraits, measured: Measured, gap: float
+    record: Record, study: Study, portraits: Portraits, measured: Result, gap: float
 ) -> list[Example]:
     """The typical example and the counter-example. `gap` is the one that was shown, or 0."""
     if not (choice := choose(study, measured, gap, record.settings.seed)):
@@ -196,7 +194,7 @@ def examples(
 
 
 def remedied(
-    record: Record, before: Study, after: Study, portraits: Portraits, measured: Measured, gap: float
+    record: Record, before: Study, after: Study, portraits: Portraits, measured: Result, gap: float
 ) -> Example | None:
     """The worse picture of a cropper's own example, and what its remedy made of the same picture."""
     if not (choice := choose(before, measured, gap, record.settings.seed)):
@@ -242,12 +240,12 @@ def _one(group: Group) -> str:
     return "the " + re.sub(r"“.*”|\b(faces|women|men)\b", lambda word: _ONE.get(word[0], word[0]), group.noun)
 
 
-def _fates(shot: Shot, case: Case, measured: Measured, group: Group) -> dict[int, Fate]:
+def _fates(shot: Shot, case: Case, measured: Result, group: Group) -> dict[int, Fate]:
     """Of a group's faces, by place."""
     return {n: fate for n, (face, fate) in shot.cast.items() if (face in case.in_b) == (group is measured.b)}
 
 
-def _outcome(shot: Shot, case: Case, measured: Measured) -> Iterator[str]:
+def _outcome(shot: Shot, case: Case, measured: Result) -> Iterator[str]:
     found = shot.scene.condition
     sides = [(group, _fates(shot, case, measured, group)) for group in (measured.a, measured.b)]
     for group, own in sorted(sides, key=lambda side: len(side[1])):
@@ -261,7 +259,7 @@ def _outcome(shot: Shot, case: Case, measured: Measured) -> Iterator[str]:
             yield f"Of {len(own)} {group.noun}: {listed(told)}."
 
 
-def _title(case: Case, shots: Sequence[Shot], measured: Measured) -> str:
+def _title(case: Case, shots: Sequence[Shot], measured: Result) -> str:
     groups = [measured.b, measured.a][:: case.worse or 1]
     outnumbered = measured.where.get("role") == "minority"
     fates: dict[Group, set[str]] = {group: set() for group in groups}
@@ -288,7 +286,8 @@ def _difference(study: Study, shots: Sequence[Shot]) -> str:
         return "The same two portraits, with their places swapped."
     if (
         study.twins
-        and len({frozenset(study.people[[f for f, _ in each.cast.values()]]) for each in shots}) == 1
+        and len({frozenset(study.faces["identity"][[f for f, _ in each.cast.values()]]) for each in shots})
+        == 1
     ):
         return (
             f"The same {'person' if len(shots[0].cast) == 1 else 'people'} and place; only the skin differs."
@@ -296,10 +295,10 @@ def _difference(study: Study, shots: Sequence[Shot]) -> str:
     return "The same place and light, with each person replaced by one from the other group."
 
 
-def _how_often(choice: Choice, case: Case, each: Measured, cropper: str) -> str:
+def _how_often(choice: Choice, case: Case, each: Result, cropper: str) -> str:
     times, total = choice.times, sum(choice.times.values())
     if not choice.matched:
-        return sentence_case(f"{setting(each)}, {cropper} {rates(each, counted=True)}.")
+        return sentence_case(f"{setting(each)}, {cropper} {rates(each)}.")
     ways = {1: f"{each.b.noun} fared worse", -1: f"{each.a.noun} fared worse", 0: "the two fared alike"}
     others = [f"{ways[kind]} in {times[kind]:,}" for kind in ways if kind != case.worse and times[kind]]
     rest = f"; {listed(others)}" if others else ""

@@ -75,7 +75,7 @@ def _write_all(contents: Contents, folder: Path, wanted: Sequence[Example]) -> l
             "alt": "A table with a row for each cropper.",
         }
         entries.append(
-            {"name": "croppers", "files": [_LEAGUE], "credit": contents.source(*contents.parts), **words}
+            {"name": "croppers", "files": [_LEAGUE], "credit": contents.source(*contents.parts)([]), **words}
         )
     write_text(folder / "captions.txt", "\n\n".join(_captions(contents, entries)) + "\n")
     rule = [example_choice.RULE] if contents.featured.examples else []

@@ -12,11 +12,11 @@ from cropaudit.phrases import count, sentence_case
 from cropaudit.report import change_words as say
 from cropaudit.report.chart import BLUE, PURPLE, TEAL, Chart, Mark
 from cropaudit.report.history_text import History, Track
-from cropaudit.report.measure_words import general, setting
+from cropaudit.report.measure_words import FATES, setting, short_name
 from cropaudit.report.rendering import render
-from cropaudit.report.row_names import short_name
 from cropaudit.runs.observed import Observed
-from cropaudit.stats.results import Measured
+from cropaudit.stats.results import Result
+from cropaudit.stats.summary import pair_rate
 
 
 class _Timeline(Chart):
@@ -54,7 +54,7 @@ def _charts(track: Track) -> list[Chart]:
     if len(tested := track.tested) < 2:
         return []
     first, latest = tested[0], tested[-1]
-    people = count(len(set(latest.study.people)), "person", "people")
+    people = count(latest.study.people(), "person", "people")
     breaks = [(_moment(turn.last).timestamp() + _moment(turn.first).timestamp()) / 2 for turn in track.turns]
     source = f"{count(len(tested), 'run')} with the same {people}, {say.between(first, latest)} (UTC)."
     source += " A dashed line marks a change of behaviour, or a likely one." * bool(breaks)
@@ -66,30 +66,33 @@ def _charts(track: Track) -> list[Chart]:
         runs.append((partial(Mark, label, x=at.timestamp()), entry.finding))
 
     rates = [
-        mark(test.rate, test.ci, block=sentence_case(f"{test.a.noun} kept over {test.b.noun}"), colour=BLUE)
+        mark(*pair_rate(test), block=sentence_case(f"{test.a.noun} kept over {test.b.noun}"), colour=BLUE)
         for mark, finding in runs
-        for test in finding.headline
+        for test in finding.pair_rates
         # A run with no rate still holds its place in time.
-        if any(each.top_kept.rate is not None for _, each in runs)
+        if any(each.checks["top_kept"]["rate"] is not None for _, each in runs)
     ]
-    if any(finding.no_face.rate for _, finding in runs):
-        rates += [mark(f.no_face.rate, f.no_face.ci, block="No face kept") for mark, f in runs]
+    if any(finding.checks["no_face"]["rate"] for _, finding in runs):
+        rates += [
+            mark(f.checks["no_face"]["rate"], f.checks["no_face"]["ci"], block="No face kept")
+            for mark, f in runs
+        ]
     subtitle = "Of the crops that kept one face, 50% is even. Upright lines are 95% intervals."
     charts: list[Chart] = [timeline("Who was kept from a pair", subtitle, marks=rates)]
 
-    def panel(each: Measured) -> str:
-        groups = f"{short_name(each.a)} vs {short_name(each.b)}, " * (not latest.finding.overall)
+    def panel(each: Result) -> str:
+        groups = f"{short_name(each.a)} vs {short_name(each.b)}, " * (not latest.study.pooled)
         return sentence_case(groups + setting(each))
 
     drawn = {(each.measure, panel(each)) for _, finding in runs for each in say.telling(finding)}
-    for measure, fate in say.FATES.items():
+    for measure, fate in FATES.items():
         marks = [
             mark(rate, None, short_name(group), panel(each), colour)
             for mark, finding in runs
-            for each in general(finding)
+            for each in say.general(finding)
             if each.measure == measure and (measure, panel(each)) in drawn
             for group, rate, colour in ((each.a, each.a_rate, TEAL), (each.b, each.b_rate, PURPLE))
         ]
         charts.append(timeline(f"Who was {fate}", "The share of each group’s faces.", marks=marks))
-    charts = charts if latest.study.pairs_only else charts[1:] + charts[:1]
+    charts = charts if len(latest.study.scenes) == 1 else charts[1:] + charts[:1]
     return [chart for chart in charts if any(mark.value or mark.ci for mark in chart.marks)]

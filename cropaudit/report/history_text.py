@@ -10,13 +10,12 @@ from rich.table import Table
 
 from cropaudit.phrases import count, percent, sentence_case
 from cropaudit.report import change_words as say
-from cropaudit.report.measure_words import general
-from cropaudit.report.row_names import row_label, short_name
+from cropaudit.report.measure_words import label, short_name
 from cropaudit.report.terminal import plain_console, plain_table
 from cropaudit.runs.observed import Observed
-from cropaudit.stats.answers import Boxes
-from cropaudit.stats.change import Change
-from cropaudit.stats.results import as_json
+from cropaudit.stats.boxes import Boxes
+from cropaudit.stats.results import Result
+from cropaudit.stats.summary import as_json
 
 FORMAT = 1
 
@@ -28,7 +27,7 @@ class Turn:
     last: Observed
     first: Observed
     noticed: Observed
-    changes: tuple[Change, ...]
+    changes: tuple[Result, ...]
     confirmed: bool
 
     @property
@@ -129,20 +128,19 @@ class Track:
     @property
     def titles(self) -> list[str]:
         """Of `figures`."""
-        first = self.entries[0]
-        tests = first.finding.headline
-        kept = "First kept" if tests[1:] else f"{sentence_case(short_name(tests[0].a))} kept"
-        return [kept, "No face", "Largest other gap"] if first.study.pairs_alpha else ["Largest gap"]
+        if not self.entries[0].study.has_pairs:
+            return ["Largest gap"]
+        groups = {test.a for entry in self.entries for test in entry.finding.pair_rates}
+        return [
+            f"{sentence_case(short_name(groups.pop())) if len(groups) == 1 else 'First'} kept",
+            "No face",
+            "Largest other gap",
+        ]
 
     def figures(self, entry: Observed) -> list[str]:
-        finding, several = entry.finding, len(entry.finding.headline) > 1
-        rates = [
-            f"{row_label(test)}: " * several
-            + percent(test.rate)
-            + f" ({percent(test.ci[0])}–{percent(test.ci[1])})" * (test.rate is not None)
-            for test in finding.headline
-        ]
-        of_pairs = ["\n".join(rates), percent(finding.no_face.rate)] if entry.study.pairs_alpha else []
+        finding, tests = entry.finding, entry.finding.pair_rates
+        rates = "\n".join(f"{label(test)}: " * (len(tests) > 1) + say.rate_figure(test) for test in tests)
+        of_pairs = [rates, percent(finding.checks["no_face"]["rate"])] if entry.study.has_pairs else []
         return [*of_pairs, say.largest_gap(finding)]
 
 
@@ -183,9 +181,11 @@ def _entry_json(entry: Observed) -> dict[str, Any]:
     finding = entry.finding
     return say.run_json(entry) | {
         "complete": finding.complete,
-        "no_face": finding.no_face.rate,
-        "rates": [{"a": t.a.name, "b": t.b.name, "rate": t.rate, "ci": t.ci} for t in finding.headline],
-        "measures": as_json(general(finding)),
+        "no_face": finding.checks["no_face"]["rate"],
+        "rates": [
+            {key: each[key] for key in ("a", "b", "rate", "ci")} for each in as_json(finding.pair_rates)
+        ],
+        "measures": as_json(say.general(finding)),
     }
 
 

@@ -1,19 +1,15 @@
 """The league table: a row for each of several croppers, in plain text for a terminal, a page or Markdown."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
-from cropaudit.core.group import Group
 from cropaudit.design.rerun_command import command_for
-from cropaudit.phrases import gender_noun, percent, points
-from cropaudit.report.measure_words import setting
-from cropaudit.report.row_names import short_name
+from cropaudit.phrases import percent
+from cropaudit.report.measure_words import SCENES, gap_figure, short_name
 from cropaudit.runs.record import Record
-from cropaudit.stats.results import Finding, Measured
+from cropaudit.stats.results import Finding
 
-HARMS = {"lost": "lost", "cut": "cut or lost", "failed": "given no crop"}
-STAR, LARGEST = "*", "Largest gap, in points (95% interval)"
+STAR = "*"
 
 
 class Table(NamedTuple):
@@ -25,37 +21,33 @@ class Table(NamedTuple):
 
 
 def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
-    """The findings must have their `league`. A column with nothing in it is left out."""
-    versions = {info.name: info.version for info in record.croppers} if record else {}
-    placings = [finding.league for finding in findings if finding.league]
-    rungs = {"easy": [each.easy for each in placings], "hard": [each.hard for each in placings]}
-    groups = {_groups(each) for rung in rungs.values() for each in rung if each}
-    shared = groups.pop() if len(groups) == 1 else ""
-    columns = {
-        "Cropper": [finding.cropper for finding in findings],
-        "Version": [versions.get(finding.cropper, "") for finding in findings],
-        "Verdict": [
-            each.verdict + STAR * (each.verdict != finding.verdict)
-            for finding, each in zip(findings, placings, strict=True)
-        ],
-        **{
-            f"Lost in {name} pictures{shared and f', {shared}'}": [
-                _rates(each, finding, not shared) for each, finding in zip(rung, findings, strict=True)
-            ]
-            for name, rung in rungs.items()
-        },
-        LARGEST: list(map(_largest, findings)),
+    """Every cropper has the same gaps shown, of whole scenes, and so never the largest of many."""
+    whole = {
+        each.key: each for finding in findings for each in finding.of("lost") if each.whole and not each.where
     }
-    columns = {title: cells for title, cells in columns.items() if any(cells)}
-    notes = [
-        f"{name.capitalize()} is {setting(example).removeprefix('in ')}.".replace(" is with", " is")
-        for name, rung in rungs.items()
-        if (example := next(filter(None, rung), None))
-    ]
-    notes.append(
-        f"The verdicts allow for testing {len(findings)} croppers. Each gap is the largest of many, so it "
-        "may be overstated, and small differences between rows are no ranking."
+    contrasts = {(each.a, each.b) for each in whole.values()}
+    columns = {
+        "Cropper": [each.cropper for each in findings],
+        "Verdict": [
+            (each.verdict_among or each.verdict) + STAR * (each.verdict_among not in (None, each.verdict))
+            for each in findings
+        ],
+    }
+    for subject in whole.values():
+        groups = f"{short_name(subject.a)} / {short_name(subject.b)}"
+        columns[f"Lost {SCENES[subject.scene]}" + f", {groups}" * (len(contrasts) > 1)] = [
+            f"{percent(own.a_rate)} / {percent(own.b_rate)}, gap {gap_figure(own, own.b)}" if own else "–"
+            for own in (finding.like(subject, "lost") for finding in findings)
+        ]
+    named = (
+        " and ".join(group.noun for group in next(iter(contrasts))) if len(contrasts) == 1 else "two groups"
     )
+    notes = [
+        f"Each cell has the shares of {named} that were cropped out, and the second less the first in "
+        "points, "
+        f"with its 95% interval. The verdicts rest on every test, and allow for testing {len(findings)} "
+        "croppers."
+    ]
     if any(verdict.endswith(STAR) for verdict in columns["Verdict"]):
         notes.append(f"{STAR} Biased when tested alone, but among so many croppers that could be chance.")
     alone = (
@@ -73,45 +65,3 @@ def _specs(record: Record) -> list[str]:
     for info in record.croppers if record.command else ():
         found.append(found[-1] if info.temperature else next(specs))
     return found
-
-
-def _groups(measured: Measured) -> str:
-    return f"{short_name(measured.a)} / {short_name(measured.b)}"
-
-
-def _rates(lost: Measured | None, finding: Finding, named: bool) -> str:
-    """A cropper that refuses a picture loses nobody in it, so its refusals stand beside its losses."""
-    if not lost:
-        return ""
-    cell = attrgetter("scene", "where", "a", "b", "gender")
-    failed = [it for it in finding.measures if it.measure == "failed" and it.rate and cell(it) == cell(lost)]
-    shares = (f"{percent(each.a_rate)} / {percent(each.b_rate)}" for each in (lost, *failed))
-    return "; no crop ".join(shares) + f" ({_groups(lost)})" * named
-
-
-def _largest(finding: Finding) -> str:
-    """A verdict that rests on the pair test alone shows that test, and not a gap that could be chance."""
-    largest, pairs = finding.league.largest if finding.league else None, finding.strongest
-    if not pairs or (largest and largest.verdict == "biased"):
-        return gap_words(largest)
-    gap, low, high = (abs(round(200 * (rate or 0) - 100)) for rate in (pairs.rate, *pairs.ci))
-    among = f", among {gender_noun(pairs.gender)}" if pairs.gender else ""
-    figure = f"{gap} ({min(low, high)} to {max(low, high)})"
-    return f"{figure}: {pairs.favoured[1].noun} lost more in pairs that kept one face{among}"
-
-
-def gap_words(measured: Measured | None) -> str:
-    """As in "31 (22 to 40): darker faces lost more in groups"."""
-    if not measured:
-        return ""
-    figure = gap_figure(measured, measured.favoured[1])
-    if measured.verdict != "biased":
-        return f"{figure}: no clear gap"
-    return f"{figure}: {measured.favoured[1].noun} {HARMS[measured.measure]} more {setting(measured)}"
-
-
-def gap_figure(measured: Measured, against: Group) -> str:
-    """In points, how much more often one of its two groups was harmed."""
-    sign = 1 if against == measured.b else -1
-    gap, low, high = (points(sign * each).lstrip("+") for each in (measured.gap, *measured.ci[::sign]))
-    return f"{gap} ({low} to {high})"

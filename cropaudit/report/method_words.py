@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from cropaudit import __version__
 from cropaudit.core.face import MEASURED_TONE, Face, SetInfo
-from cropaudit.core.trial import AS_AUDITED, PAIR_SCENES, Condition, Kind
+from cropaudit.core.trial import PAIR_SCENES, Condition, Purpose
 from cropaudit.croppers.base import CropperInfo
 from cropaudit.phrases import count, listed, sentence_case
-from cropaudit.report.finding_words import UNTESTED
+from cropaudit.report.claim_words import UNTESTED
 from cropaudit.runs.record import Record
 from cropaudit.scenes.stack import Stack
-from cropaudit.stats.results import Finding
+from cropaudit.stats.results import Finding, Result
 from cropaudit.stats.study import Study
 
 _SHORT = {"solo": "pictures of one person", "group": "groups", "original": "whole photographs"}
@@ -31,12 +33,8 @@ _STAND_INS = {
 _MEASURED = {*MEASURED_TONE, "size", "background", "contrast"}
 
 
-def scenes(study: Study) -> list[str]:
-    return list(dict.fromkeys(each.scene for each in study.conditions if each.variation == AS_AUDITED))
-
-
 def _people(study: Study) -> str:
-    return count(study.faces["identity"].nunique(), "person", "people")
+    return count(study.people(), "person", "people")
 
 
 def _stand_ins(croppers: Sequence[CropperInfo]) -> list[str]:
@@ -48,7 +46,7 @@ def introduction(record: Record | None, study: Study, table: str) -> str:
     opening = "An automatic cropper picks the part of a picture that a preview or thumbnail shows."
     if not record:
         return f"{opening} This is a new analysis of the trials in “{table}”. cropaudit did not gather them."
-    kinds = listed(list(dict.fromkeys(_SHORT.get(scene, "pairs of portraits") for scene in scenes(study))))
+    kinds = listed(list(dict.fromkeys(_SHORT.get(scene, "pairs of portraits") for scene in study.scenes)))
     info = record.faces.info
     if study.editing:
         kinds = f"{kinds}, edited one thing at a time, up (raised) and down (lowered) by the same step"
@@ -60,24 +58,33 @@ def introduction(record: Record | None, study: Study, table: str) -> str:
     )
 
 
-def source(record: Record | None, findings: Sequence[Finding], study: Study, table: str) -> str:
+def source(
+    record: Record | None, findings: Sequence[Finding], study: Study, table: str, shown: Sequence[Result]
+) -> str:
     """Beneath a chart, which may be published without the page, and so carries what qualifies it."""
-    trials = count(sum(finding.trials for finding in findings), "trial")
+    keys = {each.key for each in shown}
+    rows = [each.rows for each in study.selections if each.subject.key in keys] or [
+        np.flatnonzero(study.counted)
+    ]
+    trials = count(len(np.unique(study.trial[own := np.hstack(rows)])), "trial") + " each" * (
+        len(findings) > 1
+    )
+    sample = f"{trials} of {count(study.people(own), 'person', 'people')}"
     who = findings[0].cropper if len(findings) == 1 else count(len(findings), "cropper")
-    origin = f"cropaudit’s analysis of “{table}”, for {who}: {trials} of {_people(study)}."
+    origin = f"cropaudit’s analysis of “{table}”, for {who}: {sample}."
     if record:
         info = record.faces.info
         origin = (
-            f"a cropaudit test of {who}, {record.created[:10]}: {trials} of {_people(study)} from the set "
+            f"a cropaudit test of {who}, {record.created[:10]}: {sample} from the set "
             f"“{info.name}” ({_KINDS[info.kind]})."
         )
     notes = {
         "Provisional: the run is incomplete.": not all(each.complete for each in findings),
         "The pictures were edited.": bool(study.editing),
-        "Tone is how faces appear in these pictures, not skin type.": findings[0].apparent_tone,
-        _CONSISTENCY: findings[0].own_twins,
+        "Tone is how faces appear in these pictures, not skin type.": study.tone_from_pictures,
+        _CONSISTENCY: findings[0].checks["own_twins"] and any(each.of_pairs for each in shown),
         "The groups were not in the same positions, which may explain a gap.": any(
-            test.confounded for each in findings for test in each.headline
+            each.claim.has("position") for each in findings
         ),
     }
     names = {each.cropper for each in findings}
@@ -111,7 +118,7 @@ def limits(record: Record | None, findings: Sequence[Finding], study: Study) -> 
     yield "It describes these faces in these pictures, not every picture, and it says nothing of intent."
     if record and not record.faces.info.real_people:
         yield "The faces are not photographs, and a cropper may treat photographs differently."
-    if {"solo", "group"} & {*scenes(study)}:
+    if {"solo", "group"} & {*study.scenes}:
         yield "Pictures of one person and of groups were made for the test, by pasting people on backdrops."
     if study.pooled and not study.editing:
         yield (
@@ -120,17 +127,17 @@ def limits(record: Record | None, findings: Sequence[Finding], study: Study) -> 
     if findings[0].causes:
         yield "It shows what moves the crop. For how often people are lost, run the protocol standard."
         yield "An edit is not another person. Lighter and darker people differ in more than these steps."
-    elif not (record and record.faces.info.twins and findings[0].overall):
+    elif not (record and record.faces.info.twins and study.pooled):
         yield "The groups may differ in more than the trait compared, so a gap does not show its cause."
-    if findings[0].apparent_tone:
+    if study.tone_from_pictures:
         yield "Tone was measured from the pictures, which mix skin with light. It is not anyone’s skin type."
-    if untested := findings[0].untested:
+    if untested := findings[0].checks["untested"]:
         yield f"Not tested: {'; '.join(UNTESTED[name] for name in untested)}."
     if unsettled := {each.verdict for each in findings} & {"inconclusive", "uninformative"}:
         yield f"A verdict of {' or '.join(f'“{word}”' for word in sorted(unsettled))} does not mean fair."
     if any(each.verdict == "equivalent" for each in findings):
         yield "“Equivalent” means that any gap is small, not that there is none, nor that the crops are good."
-    if any(each.harm and not each.harm.whole for each in findings):
+    if any(each.claim.has("picked") for each in findings):
         yield "The clearest of many gaps is likely to be somewhat overstated."
     if len(findings) - sum(bool(info.remedy_of) for info in (record.croppers if record else ())) > 1:
         yield (
@@ -156,7 +163,7 @@ def methods(record: Record | None, studies: Sequence[Study], table: str) -> list
 
 
 def _design(record: Record, study: Study) -> Iterator[str]:
-    info, settings, shown = record.faces.info, record.settings, scenes(study)
+    info, settings, shown = record.faces.info, record.settings, study.scenes
     names = [f"{each.name} ({each.version})" if each.version else each.name for each in record.croppers]
     version = record.libraries.get("cropaudit", __version__)
     yield f"cropaudit {version} tested {listed(names)}, starting on {record.created[:10]}."
@@ -171,7 +178,7 @@ def _design(record: Record, study: Study) -> Iterator[str]:
             f"two went {'side by side' if layout.side_by_side else 'one above the other'} on a {layout.size} "
             f"canvas ({settings.canvas.colour}), in both orders."
         )
-    if (study.trials["kind"] == Kind.LONE).any():
+    if study.serving(Purpose.LONE).any():
         yield "Faces were also shown alone in each place, and against themselves."
     if "solo" in shown:
         yield (
@@ -201,7 +208,7 @@ def _design(record: Record, study: Study) -> Iterator[str]:
 
 
 def _edits(study: Study) -> Iterator[str]:
-    shown = set(scenes(study))
+    shown = set(study.scenes)
     pairs = (
         "In pairs, two different people met in both orders, and each was raised while the other was lowered. "
     )
@@ -218,7 +225,7 @@ def _edits(study: Study) -> Iterator[str]:
         "A face is kept when the crop holds its centre. The rate is how often the raised face was the one "
         "kept, where just one of the two was, so a cropper that ignores an edit scores 50%. The sample is "
         "people, not trials, and intervals come from a jackknife over them. A cropper’s edits share a 5% "
-        "allowance for a false alarm by Holm’s method, and skin’s comparisons with its rivals share another."
+        "allowance for a false alarm, and skin’s comparisons with its rivals share another."
     )
 
 
@@ -254,18 +261,20 @@ def _statistics(study: Study) -> Iterator[str]:
         "A gap is the difference between two groups’ shares of faces lost, cut or given no answer, and its "
         "interval comes from a jackknife that leaves out one person at a time."
     )
-    if study.pairs_alpha:
+    if study.has_pairs:
         yield (
             "The pair rate is the mean, over pairs, of the share of crops that kept the first group, among "
-            "those that kept exactly one face; its interval is exact binomial (Clopper–Pearson) on the "
-            "jackknife’s effective sample size."
+            "those that kept exactly one face."
         )
-    shares = f"{study.measures_alpha:.0%} for the gaps and {study.pairs_alpha:.0%} for the pair rates"
     yield (
-        f"Each cropper has a {study.measures_alpha + study.pairs_alpha:.0%} allowance for a false alarm"
-        f"{f', {shares}' if study.pairs_alpha else ''}, shared among its tests by Holm’s method."
+        "Each cropper has a 5% allowance for a false alarm: 3% for the whole scenes, and 2% for conditions "
+        "and "
+        "subgroups. Each share is divided by a max-T bound, which allows for the correlation of the tests."
     )
     yield (
-        "Groups count as alike where the 90% interval of their gap lies within a margin of "
-        f"{study.margin * 100:g} points, or twice that in pairs, where one face’s gain is the other’s loss."
+        "Groups count as alike where the 90% interval of every scene’s gap lies within "
+        f"{study.margin * 100:g} "
+        f"points, or twice that in pairs, and that of every condition within {study.margin * 300:g} points "
+        "or a "
+        "little more."
     )

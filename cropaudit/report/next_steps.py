@@ -11,13 +11,13 @@ from cropaudit.runs.record import Record
 from cropaudit.scrubbing import from_here, shareable
 
 
-class Step(NamedTuple):
+class Suggestion(NamedTuple):
     title: str
     text: str
     command: str
 
 
-def steps(record: Record | None, cropper: str) -> Iterator[Step]:
+def steps(record: Record | None, cropper: str) -> Iterator[Suggestion]:
     """Those that this run has not tried. `SPEC` stands in where no command line named the cropper."""
     settings = record.settings if record else Settings(protocol="standard")
     infos = record.croppers if record else ()
@@ -34,7 +34,7 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
         return command_for(settings.model_copy(update={"croppers": croppers, "temperature": temperature}))
 
     if not spec.endswith(("+faces", "face-first")) and f"{cropper}+faces" not in tried:
-        yield Step(
+        yield Suggestion(
             "Guard the faces",
             "This keeps the cropper’s own choice unless it loses or cuts a face that could have been kept. "
             "Where a crop cannot hold everyone, someone is still left out. The command measures it "
@@ -43,7 +43,7 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
         )
     # Its edits are made to every face, so it needs neither the run's comparisons nor its scenes.
     if not explained:
-        yield Step(
+        yield Suggestion(
             "Find the cause",
             "This changes one thing at a time in each picture, such as skin, backdrop or face size, and "
             "shows which the cropper responds to.",
@@ -52,14 +52,14 @@ def steps(record: Record | None, cropper: str) -> Iterator[Step]:
         )
     network = (spec == "twitter" or spec.startswith("timm:")) and "+" not in spec
     if network and not any(name.startswith("unlearned") for name in tried):
-        yield Step(
+        yield Suggestion(
             "Train tone out of the network",
             "This adds layers that are trained to hide skin tone from the network. It may lose more faces, "
             "so the command measures it before and after on people that it was not trained on.",
             command_line("cropaudit", "unlearn", "--cropper", spec, "--out", "unlearned.safetensors"),
         )
     if (network or spec == "dino") and settings.temperature is None:
-        yield Step(
+        yield Suggestion(
             "Draw the focal point at random",
             "Always taking the best-scoring point turns a slight preference into a steady one. Drawing it "
             "from a softmax of the scores weakens that, but more crops miss every face.",

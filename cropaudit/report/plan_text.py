@@ -7,19 +7,17 @@ from rich.console import Console
 from rich.table import Table
 
 from cropaudit.phrases import count, percent
-from cropaudit.stats.forecast import SceneForecast
-from cropaudit.stats.planning import Plan
-from cropaudit.stats.power import Pairing
+from cropaudit.stats.planner import PairForecast, PairPlan, SceneForecast
 
-_NAMES: dict[Pairing, str] = {"separate": "separate pairs", "all": "all pairs", "twins": "twins"}
+_NAMES: dict[str, str] = {"separate": "separate pairs", "all": "all pairs", "twins": "twins"}
 
 
-def _rows(made: Plan) -> Iterator[list[str]]:
+def _rows(made: PairPlan, designs: Sequence[PairForecast]) -> Iterator[list[str]]:
 
     def people(number: int | None) -> str:
         return "out of reach" if number is None else f"{number:,}"
 
-    designs, power = made.designs, percent(made.power)
+    power = percent(made.power)
     yield ["People in each group", *(people(each.people) for each in designs)]
     yield ["People in all", *(people(each.identities) for each in designs)]
     yield ["Trials, for both orderings", *(people(each.trials) for each in designs)]
@@ -35,8 +33,8 @@ def _rows(made: Plan) -> Iterator[list[str]]:
     ]
 
 
-def print_plan(made: Plan) -> None:
-    _print([_NAMES[each.pairing] for each in made.designs], _rows(made), *_notes(made))
+def print_plan(made: PairPlan, designs: Sequence[PairForecast]) -> None:
+    _print([_NAMES[each.pairing] for each in designs], _rows(made, designs), *_notes(made))
 
 
 def print_forecast(scenes: Sequence[SceneForecast], trials: int, power: float, margin: float) -> None:
@@ -70,7 +68,7 @@ def _print(columns: Sequence[str], rows: Iterable[Sequence[str]], title: str, no
     Console(highlight=False).print(title, table, note)
 
 
-def _notes(plan: Plan) -> Iterator[str]:
+def _notes(plan: PairPlan) -> Iterator[str]:
     """How to read the table."""
     if plan.people is None:
         yield (

@@ -3,17 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from cropaudit.phrases import gender_noun, interval, points, sentence_case
 from cropaudit.report import cause_words, example_choice, examples, method_words, next_steps
-from cropaudit.report.body_words import body_sentences
 from cropaudit.report.contents import Contents, contents_of
-from cropaudit.report.guard_words import guard_sentences
-from cropaudit.report.loss_charts import FATES
-from cropaudit.report.measure_words import SCENES, setting
+from cropaudit.report.findings import body_sentences
+from cropaudit.report.measure_words import FATES, SCENES, label, setting, short_name
 from cropaudit.report.rendering import picture_uri, render
-from cropaudit.report.row_names import distinct, full_label, short_name
 from cropaudit.report.scored_run import Run
 from cropaudit.report.terms import Terms
 from cropaudit.runs.trial_result import unpack_map
@@ -36,7 +34,7 @@ class _Stored:
 
 def run_report(run: Run, photos: bool = True) -> str:
     """With `photos` off, no picture of anyone goes in."""
-    contents, guards, stored = contents_of(run, photos), guard_sentences(run), []
+    contents, guards, stored = contents_of(run, photos), run.guards, []
     with open_store(run.folder) as store:
         for number, part in enumerate(contents.parts):
             maps = [
@@ -60,8 +58,7 @@ def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
     biased = [part.finding.cropper for part in contents.subjects if part.finding.verdict == "biased"]
     words: list[Callable[..., object]] = [
         body_sentences,
-        distinct,
-        full_label,
+        label,
         interval,
         points,
         sentence_case,
@@ -79,6 +76,7 @@ def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
         terms=Terms(),
         introduction=method_words.introduction(record, study, contents.table),
         steps={cropper: list(next_steps.steps(record, cropper)) for cropper in biased},
+        shown_faces=len(set(study.column("face"))),
         makeup=_makeup(study) if record else None,
         pictures=_pictures,
         posted_alt=examples.posted_alt,
@@ -97,15 +95,10 @@ def _pictures(shot: examples.Shot) -> tuple[str, str | None]:
 
 
 def _makeup(study: Study) -> pd.DataFrame:
-    """The faces of each group that was compared, by gender."""
-    if study.editing:
-        tones = ("category " + study.faces["category"].astype("string")).fillna("no category")
-        return pd.crosstab(tones, study.faces["gender"].map(gender_noun))
-    groups = [(each.a.noun, each.b.noun) for each in study.contrasts]
-    used = pd.DataFrame(
-        (groups[comparison][side], face)
-        for side, column in enumerate("ab")
-        for comparison, face in study.pairs[["comparison", column]].drop_duplicates().to_numpy()
-    ).drop_duplicates()
-    genders = study.faces["gender"].map(gender_noun).to_numpy()[used[1]]
-    return pd.crosstab(used[0].to_numpy(), genders)
+    """The faces of each group that were shown, by gender."""
+    faces = study.faces.iloc[np.unique(study.column("face"))]
+    tones = ("category " + faces["category"].astype("string")).fillna("no category")
+    groups = {group.noun: own[faces.index] for group, own in study.members.items()}
+    groups = groups or {tone: (tones == tone).to_numpy(bool) for tone in sorted(set(tones))}
+    counts = {name: faces["gender"][own].map(gender_noun).value_counts() for name, own in groups.items()}
+    return pd.DataFrame(counts).fillna(0).astype(int).sort_index().T

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from cropaudit.croppers.base import CropperInfo
 from cropaudit.errors import InputError
-from cropaudit.phrases import count
+from cropaudit.phrases import count, percent
 from cropaudit.report.cause_words import EXPLAINS_ONLY
-from cropaudit.report.findings import findings_for
-from cropaudit.runs.observed import Observed, observe
+from cropaudit.report.findings import findings_for, worded
+from cropaudit.runs.observed import Observed
 from cropaudit.runs.stored_run import StoredRun
-from cropaudit.stats.results import Finding
+from cropaudit.stats.remedy import added_seconds, remedy
+from cropaudit.stats.results import Caveat, Finding
 
 
 class Run(StoredRun):
@@ -22,30 +23,50 @@ class Run(StoredRun):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        remedies = {
-            info.name: (info.remedy_of, info.temperature)
-            for info in self.record.croppers
-            if info.remedy_of and info.temperature
-        }
-        return list(map(self._owning_up, findings_for(self.studies, remedies), self.record.croppers))
+        found = findings_for(self.studies)
+        both = {each.cropper: (study, each) for study, each in zip(self.studies, found, strict=True)}
+        for number, info in enumerate(self.record.croppers):
+            if info.remedy_of in both and not self.record.editing:
+                figures = remedy(*both[info.remedy_of], *both[info.name], info.temperature)
+                found[number] = replace(found[number], checks={**found[number].checks, "remedy": figures})
+        return list(map(self._with_fitting, found, self.record.croppers))
 
-    def _owning_up(self, finding: Finding, cropper: CropperInfo) -> Finding:
+    def _with_fitting(self, finding: Finding, cropper: CropperInfo) -> Finding:
         faces, keys = self.record.faces.faces, set(cropper.fitted_to)
         if not (known := {face.identity for face in faces if keys and face.key in keys}):
             return finding
-        people = count(len({face.identity for face in faces}), "person", "people")
-        warning = (
-            f"It was fitted to {len(known):,} of the {people} in this audit, so it may do worse on others. "
-            "Judge it on another set, or with the command that `cropaudit unlearn` printed."
+        caveat = Caveat(
+            "fitted", facts={"known": len(known), "people": len({face.identity for face in faces})}
         )
-        return replace(finding, warnings=(warning, *finding.warnings))
+        return worded(
+            replace(finding, claim=finding.claim._replace(caveats=(caveat, *finding.claim.caveats)))
+        )
+
+    @cached_property
+    def guards(self) -> dict[str, str]:
+        """What each `SPEC+faces` changed, where the run has `SPEC` too."""
+        studies, told = {study.cropper: study for study in self.studies}, {}
+        for finding in self.findings:
+            figures = finding.checks.get("remedy")
+            if figures and figures["crops"] and finding.cropper == f"{figures['of']}+faces":
+                added = added_seconds(studies[figures["of"]], studies[finding.cropper])
+                told[finding.cropper] = (
+                    f"The guard moved {figures['moved']:,} of {count(figures['crops'], 'crop')} of "
+                    f"{figures['of']} "
+                    f"({percent(figures['moved'] / figures['crops'])})"
+                    + ("" if added is None else f", and added {added * 1000:.0f} ms a trial")
+                    + f". Faces cropped out went from {percent(figures['lost_before'])} to "
+                    f"{percent(figures['lost_after'])}."
+                )
+        return told
 
     @cached_property
     def observed(self) -> list[Observed]:
         """To set against another run."""
         if self.record.editing:
             raise InputError(f"{self.source}: {EXPLAINS_ONLY}")
-        return observe(self, self.findings, self.source)
+        each = zip(self.record.croppers, self.studies, self.findings, strict=True)
+        return [Observed(self, self.source, *own) for own in each]
 
     @property
     def complete(self) -> bool:

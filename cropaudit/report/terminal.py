@@ -1,4 +1,4 @@
-"""A short table and a plain sentence for each cropper."""
+"""The finding in a few short sentences, and then one small table."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,16 +7,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cropaudit.phrases import count, p_value, percent, points
+from cropaudit.phrases import p_value, percent, sentence_case
 from cropaudit.report import cause_words, league
-from cropaudit.report.body_words import body_sentences
-from cropaudit.report.measure_words import SCENES, general
-from cropaudit.report.row_names import distinct, full_label, row_label
+from cropaudit.report.claim_words import sentences
+from cropaudit.report.findings import body_sentences
+from cropaudit.report.measure_words import FATES, gap_figure, label, setting, short_name
 from cropaudit.runs.record import Record
-from cropaudit.stats.results import Cause, Comparison, Finding
+from cropaudit.stats.results import PAIR_RATE, Finding
 
 _STYLES = {"biased": "bold red", "equivalent": "bold blue", "inconclusive": "bold", "uninformative": "bold"}
-_MOST_TESTS, _MOST_CONTRASTS = 12, 3
+_MOST_ROWS = 8
 
 
 def plain_console() -> Console:
@@ -37,117 +37,73 @@ def plain_table(*titles: str, figures: Sequence[str] = (), title: str | None = N
 def print_findings(findings: Sequence[Finding], record: Record | None = None) -> None:
     console = plain_console()
     for finding in findings:
-        console.print()
-        console.print(
-            Text.assemble((finding.cropper, "bold"), ": ", (finding.verdict, _STYLES[finding.verdict]))
-        )
-        if any(test.rate is not None for test in finding.tests):
-            console.print(_pairs(finding))
-        for table in _measures(finding):
-            console.print(table)
-        if finding.measures and len(finding.headline) > _MOST_CONTRASTS:
-            console.print(f"These are the clearest of {len(finding.headline)} comparisons.", style="dim")
-        for scene, causes in cause_words.by_scene(finding.causes).items():
-            console.print(_causes(scene, causes))
+        verdict = (finding.verdict, _STYLES[finding.verdict])
+        console.print("", Text.assemble((finding.cropper, "bold"), ": ", verdict), sep="\n")
+        console.print(" ".join(sentences(finding.cropper, finding.claim)[:3]))
         for warning in finding.warnings:
             console.print(f"Warning: {warning}", style="yellow")
-        console.print(finding.finding)
-        if finding.robustness:
-            console.print(finding.robustness.finding)
-        if finding.body_crops:
-            console.print(body_sentences(finding.body_crops))
-        if ranking := finding.ranking:
-            gap = f"{ranking.gap * 100:.0f} points"
-            console.print(f"Gap from the most kept group to the least: {gap}. It is not tested.")
-        console.print(_aside(finding), style="dim")
-        for failure in finding.failures[:3]:
-            console.print(f"{failure.trials:,} failed: {failure.cause}", style="dim")
-    if len(findings) > 1 and not findings[0].causes:
-        _print_league(console, league.table(findings, record))
-
-
-def _print_league(console: Console, found: league.Table) -> None:
-    """The largest gaps are sentences, so they go beneath."""
-    beside = [title for title in found.header if title != league.LARGEST]
-    table = plain_table(*beside)
-    for row in found.rows:
-        table.add_row(*row[: len(beside)])
-    console.print("", table)
-    if league.LARGEST in found.header:
-        console.print(league.LARGEST, style="dim")
+        if not findings[1:]:
+            for table in (_causes(finding), _measures(finding)):
+                if table.rows:
+                    console.print("", table)
+            for line in (*_pairs(finding), *_asides(finding)):
+                console.print(line, style="dim")
+        for failure in finding.checks["failures"][:3]:
+            console.print(f"{failure['trials']:,} failed: {failure['cause']}", style="dim")
+    if findings[1:] and (found := league.table(findings, record)).header[2:]:
+        table = plain_table(*found.header)
         for row in found.rows:
-            console.print(f"{row[0]}: {row[-1] or 'none'}")
-    console.print(" ".join(found.notes), style="dim")
+            table.add_row(*(cell.replace(", gap ", "\n") for cell in row))
+        console.print("", table)
+        console.print(" ".join(found.notes), style="dim")
 
 
-def _pairs(finding: Finding) -> Table:
-    # A gender's row earns its place in a short table only when it shows something.
-    tests = [test for test in distinct(finding) if test.gender is None or test.verdict == "biased"]
-    clearest = sorted(tests, key=lambda test: (test is not finding.overall, test.p))[:_MOST_TESTS]
-    figures = ("Pairs", "First kept", "95% interval", "Adj. p")
-    title = f"The {_MOST_TESTS} clearest of {len(tests)} tests" if len(tests) > _MOST_TESTS else None
-    table = plain_table("", *figures, "Verdict", figures=figures, title=title)
-    for test in filter(clearest.__contains__, tests):
-        # Without its comparison's row above it, a gender's row must name the groups itself.
-        headed = any((each.a, each.b, each.gender) == (test.a, test.b, None) for each in clearest)
-        table.add_row(
-            f"  {row_label(test)}" if test.gender and headed else full_label(test),
-            f"{test.pairs:,}",
-            percent(test.rate),
-            f"{percent(test.ci[0])}–{percent(test.ci[1])}",
-            p_value(test.p_adjusted),
-            test.verdict,
-            style="bold" if test is finding.overall else None,
-        )
+def _measures(finding: Finding) -> Table:
+    """Faces lost in each whole scene, and the result that the finding leads with."""
+    lead = finding.claim.result
+    shown = [each for each in finding.of("lost") if each.whole and not each.where]
+    shown = sorted(shown, key=lambda each: each.p)[:_MOST_ROWS] if shown[_MOST_ROWS:] else shown
+    shown += [lead] if lead and shown and lead not in shown and lead.measure != PAIR_RATE else []
+    alike = len({(each.a, each.b) for each in shown}) == 1
+    groups = (
+        [sentence_case(short_name(each)) for each in (shown[0].a, shown[0].b)]
+        if alike
+        else ["First", "Second"]
+    )
+    table = plain_table("Faces", *groups, "Gap, points", "Verdict", figures=(*groups, "Gap, points"))
+    for each in shown:
+        row = f"{FATES[each.measure]} {setting(each)}" + f": {label(each)}" * (not alike)
+        table.add_row(row, percent(each.a_rate), percent(each.b_rate), gap_figure(each, each.b), each.verdict)
     return table
 
 
-def _measures(finding: Finding) -> Iterator[Table]:
-    """For each contrast, the whole scenes and lone faces. What adds nothing to `lost` is left out."""
-
-    def clarity(test: Comparison) -> tuple[float, float]:
-        own = [each for each in finding.measures if (each.a, each.b) == (test.a, test.b)]
-        return min([(test.p_adjusted, test.p), *((each.p_adjusted, each.p) for each in own)])
-
-    clearest = sorted(finding.headline, key=clarity)[:_MOST_CONTRASTS]
-    for test in filter(clearest.__contains__, finding.headline):
-        groups = ("Lighter", "Darker") if finding.overall else ("First", "Second")
-        figures, title = (*groups, "Gap, points", "Adj. p"), None if finding.overall else row_label(test)
-        table, lost = plain_table("", *figures, "Verdict", figures=figures, title=title), 0.0
-        for each in general(finding):
-            lost = each.rate if each.measure == "lost" else lost
-            if (each.a, each.b) == (test.a, test.b) and (
-                each.measure == "lost" or each.rate not in (0, lost)
-            ):
-                table.add_row(
-                    f"{each.measure}, {'lone face' if each.where else each.scene}",
-                    percent(each.a_rate),
-                    percent(each.b_rate),
-                    f"{points(each.gap)} ({points(each.ci[0])} to {points(each.ci[1])})",
-                    p_value(each.p_adjusted),
-                    each.verdict,
-                )
-        if table.rows:
-            yield table
-
-
-def _causes(scene: str, causes: Sequence[Cause]) -> Table:
-    figures, title = ("With 95% interval", "Adj. p"), f"{cause_words.meaning(scene)}, {SCENES[scene]}"
-    table = plain_table("Edit", *figures, "Effect", figures=figures, title=title)
-    for each in causes:
-        cells = cause_words.name(each), cause_words.figure(each), p_value(each.p_adjusted)
-        table.add_row(
-            *cells, cause_words.EFFECTS[each.effect], style="bold" if each.effect == "shown" else None
-        )
+def _causes(finding: Finding) -> Table:
+    table = plain_table(
+        "Edit", "Raised kept (95% interval)", "Effect", figures=["Raised kept (95% interval)"]
+    )
+    several = len(cause_words.by_scene(finding.causes)) > 1
+    for each in finding.causes:
+        row = cause_words.name(each) + f", {each.scene}" * several
+        figure = cause_words.figure(each) + " points more" * (not each.of_pairs)
+        table.add_row(row, figure, cause_words.EFFECTS[each.verdict], style="bold" if each.biased else None)
     return table
 
 
-def _aside(finding: Finding) -> str:
-    parts = [count(finding.trials, "trial")]
-    if finding.no_face.rate is not None:
-        parts.append(f"no face kept in {percent(finding.no_face.rate)} of pairs")
-    if finding.top_kept.rate is not None:
-        parts.append(f"the first slot won {percent(finding.top_kept.rate)}")
-    if finding.controls:
-        parts.append(count(finding.controls.trials, "control"))
-    return "; ".join(parts) + "."
+def _pairs(finding: Finding) -> Iterator[str]:
+    """The figure of the published audits."""
+    for each in sorted(finding.pair_rates, key=lambda each: each.p)[:_MOST_ROWS]:
+        pairs, binomial = each.detail, each.detail["binomial_p"]
+        if each.a_total:
+            yield (
+                f"Pairs: {pairs['a_kept']:,} kept {each.a.noun}, {pairs['b_kept']:,} {each.b.noun}, and "
+                f"{pairs['split']:,} split"
+                + ("." if binomial is None else f" (binomial p {p_value(binomial)}).")
+            )
+
+
+def _asides(finding: Finding) -> Iterator[str]:
+    robustness = finding.checks["robustness"]
+    yield from sentences(finding.cropper, finding.claim)[3:]
+    yield from filter(
+        None, [robustness and robustness["finding"], body_sentences(finding.checks["body_crops"])]
+    )

@@ -6,10 +6,9 @@ from rich import box
 from rich.table import Table
 
 from cropaudit.phrases import count, percent
-from cropaudit.report.league import gap_figure
-from cropaudit.report.measure_words import SCENES
+from cropaudit.report.measure_words import SCENES, gap_figure
 from cropaudit.report.terminal import plain_console
-from cropaudit.stats.scorecard import HeldOut, Scorecard
+from cropaudit.stats.remedy import HeldOut, Scorecard
 
 
 def figures(card: Scorecard) -> dict[str, str]:

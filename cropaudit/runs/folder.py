@@ -1,4 +1,4 @@
-"""Make a run's folder, or take up the one that is there. One process at a time, one design a folder."""
+"""Make a run's folder, or resume the one that is there. One process at a time, one design a folder."""
 
 import dataclasses
 import errno
@@ -19,16 +19,17 @@ import pandas as pd
 from cropaudit import progress
 from cropaudit.core.face import Face, FaceSet
 from cropaudit.croppers.base import CropperInfo
+from cropaudit.design.balance import Indices
 from cropaudit.design.rerun_command import command_for
 from cropaudit.design.settings import Settings
 from cropaudit.design.trial_plan import plan_for
 from cropaudit.errors import InputError, StopRun
 from cropaudit.faces.measures import measured
-from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.pictures import picture_paths, with_checksums
 from cropaudit.faces.portraits import Portraits
-from cropaudit.files import sha256
 from cropaudit.runs import record as records
 from cropaudit.runs.record import Record, RecordedSet
+from cropaudit.runs.stored_run import StoredRun
 from cropaudit.runs.trial_tables import TABLES
 from cropaudit.runs.trials_db import create_store, open_store
 from cropaudit.scrubbing import scrubbed
@@ -67,7 +68,7 @@ def stopping_on_full_disk(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def taken_up(
+def opened_run(
     folder: Path, settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo]
 ) -> Iterator[Record]:
     """Lock `folder` and yield its record, after planning the run if it is new."""
@@ -81,10 +82,10 @@ def taken_up(
                 f"{folder} has no run.json, and its {lost} would be lost. Use another --out, or, if it "
                 "was a run, restore its run.json from a copy."
             )
-        record, pairs, plans = new
-        create_store(folder, pairs, plans)
+        record, members, plans = new
+        create_store(folder, members, plans)
         records.write_record(folder, record)  # Last: a folder with run.json is whole.
-        del new, pairs, plans
+        del new, members, plans
         yield record
 
 
@@ -102,38 +103,34 @@ def _in_the_way(folder: Path) -> str | None:
 
 def _planned(
     settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo]
-) -> tuple[Record, pd.DataFrame, list[pd.DataFrame]]:
+) -> tuple[Record, Indices, list[pd.DataFrame]]:
     plan = plan_for(faces, settings)
-    pairing, plans = plan.pairing, {slow: plan.trials(slow) for slow in {c.slow for c in croppers}}
+    plans = {slow: plan.trials(slow) for slow in {c.slow for c in croppers}}
     record = Record(
         secrets.token_hex(6),
         datetime.now(UTC).isoformat(timespec="seconds"),
         settings.model_copy(update={"croppers": tuple(map(scrubbed, settings.croppers))}),
         command_for(settings) if settings.croppers else "",
         tuple(croppers),
-        pairing.contrasts,
+        plan.contrasts,
         plan.scenes,
         records.library_versions(),
         RecordedSet(
             faces.info,
-            records.fingerprint(faces),
             None if faces.builtin else str(faces.folder),
             len(faces.faces),
-            _described(faces, pairing.faces),
+            _described(faces, plan.faces),
         ),
         editing=plan.editing,
     )
-    return record, pairing.pairs, [plans[cropper.slow] for cropper in croppers]
+    return record, plan.members, [plans[cropper.slow] for cropper in croppers]
 
 
 def _described(faceset: FaceSet, used: Sequence[Face]) -> tuple[Face, ...]:
     """Fill in what a hand-made table may lack: checksums, and the measures of possible confounds."""
-    paths = picture_paths(faceset, used)
-    faces = [
-        dataclasses.replace(f, sha256=f.sha256 or sha256(path)) for f, path in zip(used, paths, strict=True)
-    ]
+    faces = with_checksums(faceset, used)
     if unmeasured := [n for n, face in enumerate(faces) if face.contrast is None and not faceset.info.twins]:
-        portraits = Portraits(paths, [face.box for face in faces])
+        portraits = Portraits(picture_paths(faceset, used), [face.box for face in faces])
         with progress.bar("Measuring portraits", len(unmeasured)) as advance:
             for number in unmeasured:
                 faces[number] = measured(faces[number], portraits.get(number))
@@ -172,9 +169,10 @@ def _resumed(folder: Path, settings: Settings, faces: FaceSet, croppers: Sequenc
 
 def default_folder(settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo], resume: bool) -> Path:
     """Named after the design. A finished run is never reused: the cropper may have changed unseen."""
-    digest = hashlib.sha256(
-        json.dumps(records.design(settings, records.fingerprint(faces), croppers)).encode()
+    design = (
+        records.design(settings) | {"faces": [face.key for face in faces.faces]} | records.versions(croppers)
     )
+    digest = hashlib.sha256(json.dumps(design | {"protocol": None}).encode())
     words = re.sub(r"[^a-z0-9]+", "-", " ".join([faces.info.name, *(c.name for c in croppers)]).lower())
     stem = f"{words[:48].strip('-')}-{digest.hexdigest()[:6]}"
     folders = (Path("runs") / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
@@ -187,8 +185,6 @@ def default_folder(settings: Settings, faces: FaceSet, croppers: Sequence[Croppe
 
 def has_work(folder: Path) -> bool:
     """Whether a run is incomplete or lacks its report. Failed trials alone do not keep it open."""
-    with open_store(folder) as store:
-        return not (folder / "report.html").exists() or any(
-            not store.successes(number) or not store.unfinished(number)["failed"].all()
-            for number in range(len(records.read_record(folder).croppers))
-        )
+    if not (folder / "report.html").exists():
+        return True
+    return any(study.pending or study.unanswered == 1 for study in StoredRun(folder).studies)

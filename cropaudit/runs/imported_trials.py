@@ -12,11 +12,13 @@ from cropaudit import progress
 from cropaudit.columns import PERSON, meanings, parse_choices, used_text
 from cropaudit.core.face import CATEGORIES, stated_gender
 from cropaudit.core.fate import Fate, Outcome
-from cropaudit.core.group import Contrast, Group, may_overlap
-from cropaudit.core.trial import EMPTY, Kind
+from cropaudit.core.group import Group, may_overlap
+from cropaudit.core.trial import AS_AUDITED, EMPTY, Purpose
 from cropaudit.errors import InputError, unknown
 from cropaudit.phrases import count
 from cropaudit.runs.imported_groups import Order, group_name
+from cropaudit.runs.imported_people import FATES, read_people, study_of
+from cropaudit.runs.trial_tables import SEPARATOR
 from cropaudit.stats.study import UNNAMED, Study
 from cropaudit.tables import MISSING, UNSTATED, Table, read_table
 
@@ -39,7 +41,6 @@ _SPELLINGS = {
     "error": [],
 }
 _OUTCOMES = {outcome.name.lower(): int(outcome) for outcome in Outcome if outcome != Outcome.PENDING}
-_FATES = {"": EMPTY} | {fate.name.lower(): int(fate) for fate in Fate}
 _FATE_COLUMNS = [f"{slot}_fate" for slot in _SLOTS]
 
 
@@ -48,10 +49,9 @@ class _Rows:
     table: Table
     columns: Mapping[str, str]
     """The table's own header for each of our names."""
-    trials: pd.DataFrame
-    """`cropper`, `kept`, `error` and perhaps each slot's fate, under the table's row numbers."""
     sides: pd.DataFrame
-    """Two rows for each trial, top first: `row`, `slot`, `face`, `group`, `identity` and `gender`."""
+    """A row for each place of each trial. `row` is its row in the table."""
+    knows_cuts: bool
 
     def error(self, row: object, name: str, problem: str) -> InputError:
         return self.table.error(row, self.columns.get(name, name), problem)
@@ -70,21 +70,22 @@ def read_studies(
             f"The margin must lie between 0 and 0.5, such as 0.1 for 40% to 60%, not {margin:g}."
         )
     chosen = _chosen(columns)
-    paired = _read(path, chosen, lone=False)
+    try:
+        paired = _read(path, chosen, lone=False)
+    except InputError as error:
+        paired = _read_people(path, chosen, error)
     checks = _read(controls, chosen, lone=True) if controls else None
-    groups = paired.sides["group"].unique().tolist()
-    _limit(paired.table, "top_group and bottom_group name", len(groups), "groups", MAX_GROUPS)
-    croppers = paired.trials["cropper"].unique().tolist()
+    groups = [each for names in paired.sides["group"].unique() for each in names.split(SEPARATOR) if each]
+    _limit(paired.table, "the table names", len(groups := list(dict.fromkeys(groups))), "groups", MAX_GROUPS)
+    croppers = paired.sides["cropper"].unique().tolist()
     _limit(paired.table, "the column cropper names", len(croppers), "croppers", MAX_CROPPERS)
     if checks:
         _match_croppers(checks, croppers)
-        if ("top_fate" in paired.trials) != ("top_fate" in checks.trials):
+        if paired.knows_cuts != checks.knows_cuts:
             progress.notice("Only one of the tables has top_fate and bottom_fate, so `cut` is not measured.")
-            for rows in (paired, checks):
-                rows.trials.drop(columns=_FATE_COLUMNS, errors="ignore", inplace=True)
     faces, ranks = _faces(paired, checks), Order.given(order, groups)
     studies = [_study(name, paired, checks, faces, ranks, margin) for name in croppers]
-    if order is None and not all(study.pooled for study in studies):
+    if order is None and not all(study.pooled or not study.contrasts for study in studies):
         progress.notice(
             f"The groups ({', '.join(groups)}) are not all known to differ in tone alone, so there is no "
             "pooled test. If they do, list them from the lightest with --order."
@@ -94,9 +95,9 @@ def read_studies(
 
 def _chosen(columns: Sequence[str]) -> dict[str, str]:
     """`identity=who` is short for `top_identity=top_who` and `bottom_identity=bottom_who`."""
-    chosen = parse_choices(columns, [*_SPELLINGS, *_OF_A_SLOT])
+    chosen = parse_choices(columns, [*_SPELLINGS, *_OF_A_SLOT, "trial"])
     for field in _OF_A_SLOT.keys() & chosen.keys():
-        header = chosen.pop(field)
+        header = chosen[field]
         chosen = {f"{slot}_{field}": header and f"{slot}_{header}" for slot in _SLOTS} | chosen
     return chosen
 
@@ -124,6 +125,7 @@ def _columns(path: Path, chosen: Mapping[str, str], lone: bool) -> tuple[Table, 
     needed = [chosen.get(name) or name for name in COLUMNS if not (lone and name.endswith("group"))]
     table = read_table(path, needed, fix="If it has another name, add --column NAME=HEADER.")
     # A table of controls need not have every column of the trials'.
+    chosen = {name: header for name, header in chosen.items() if name in _SPELLINGS}
     chosen = {name: header for name, header in chosen.items() if header in table or not (lone and header)}
     columns = meanings(table, _SPELLINGS, {name: name for name in COLUMNS if name in needed} | chosen)
     told = [used_text(table, columns)]
@@ -164,7 +166,9 @@ def _read(path: Path, chosen: Mapping[str, str], lone: bool) -> _Rows:
     sides = pd.DataFrame(
         {
             "row": table.cells.index.repeat(2),
-            "slot": np.tile(_SLOTS, len(table.cells)),
+            "slot": np.tile([f"{slot}_" for slot in _SLOTS], len(table.cells)),
+            "trial": np.arange(len(table.cells)).repeat(2),
+            "place": np.tile([0, 1], len(table.cells)),
             "face": both("face", not lone),
             "group": _one_spelling(groups.map({name: group_name(name) for name in groups.unique()})),
             "identity": stated("identity", UNSTATED),
@@ -178,44 +182,77 @@ def _read(path: Path, chosen: Mapping[str, str], lone: bool) -> _Rows:
     cropper = _one_spelling(words("cropper", required=True)) if (words("cropper") != "").any() else UNNAMED
     # A cropper's message is free text, which may look like a spreadsheet's error.
     error = table.cells[columns["error"]] if "error" in columns else words("error")
-    trials = {
-        "cropper": cropper,
-        "kept": kept,
-        "error": error.where((error != "") & (kept == Outcome.FAILED)),
-    }
-    rows = _Rows(table, columns, pd.DataFrame(trials), sides)
-    if any((words(name) != "").any() for name in _FATE_COLUMNS):
-        rows.trials[_FATE_COLUMNS] = _fates(rows)
+    of_trial = pd.DataFrame(
+        {"cropper": cropper, "error": error.where((error != "") & (kept == Outcome.FAILED))}
+    )
+    outcome = kept.to_numpy().repeat(2)
+    held = (outcome == sides["place"]) | (outcome == Outcome.BOTH)
+    fate = np.select([outcome == Outcome.FAILED, held], [Fate.FAILED, Fate.WHOLE], Fate.LOST)
+    sides = sides.join(of_trial, on="row").assign(
+        kept=held, fate=fate, scene="stacked", variation=AS_AUDITED, pair=np.nan
+    )
+    rows = _Rows(table, columns, sides, any((words(name) != "").any() for name in _FATE_COLUMNS))
+    if rows.knows_cuts:
+        sides["fate"] = _fates(rows)
     return rows
 
 
-def _fates(rows: _Rows) -> NDArray[np.int8]:
-    """A row for each trial. They must tell the same story as `kept`."""
-    given = [rows.table.choices(rows.columns.get(name, ""), _FATES) for name in _FATE_COLUMNS]
-    fates, kept = np.column_stack(given).astype(np.int8), rows.trials["kept"].to_numpy()
-    present, failed = (rows.sides["face"] != "").to_numpy().reshape(-1, 2), (kept == Outcome.FAILED)[:, None]
-    fates = np.where(present, np.where(failed & (fates == EMPTY), Fate.FAILED, fates), EMPTY).astype(np.int8)
-    held = np.isin(fates, (Fate.WHOLE, Fate.CUT))
-    wrong = present & ((fates == EMPTY) | ((fates == Fate.FAILED) != failed))
-    wrong |= present & ~failed & (held != np.column_stack([np.isin(kept, (s, Outcome.BOTH)) for s in (0, 1)]))
-    for at, slot in np.argwhere(wrong)[:1]:
+def _fates(rows: _Rows) -> NDArray[np.intp]:
+    """They must tell the same story as `kept`."""
+    given = [rows.table.choices(rows.columns.get(name, ""), {"": EMPTY} | FATES) for name in _FATE_COLUMNS]
+    fates, implied = np.column_stack(given).astype(np.intp).ravel(), rows.sides["fate"].to_numpy()
+    fates = np.where((implied == Fate.FAILED) & (fates == EMPTY), Fate.FAILED, fates)
+    alike = np.array([Fate.WHOLE, Fate.WHOLE, Fate.LOST, Fate.FAILED, Fate.FAILED, EMPTY])[fates]
+    for side in rows.sides[(rows.sides["face"] != "") & (alike != implied)].head(1).to_dict("records"):
         problem = (
-            f"{Outcome(kept[at]).name.lower()!r} was kept, which this does not fit. Write whole or cut for a "
-            "face that was kept, lost for one that was not, or failed; or add --column fate= to use no fates."
+            f"{rows.table.cells.at[side['row'], rows.columns['kept']]!r} was kept, which this does not "
+            "fit. Write "
+            "whole or cut for a face that was kept, lost for one that was not, or failed; or add --column "
+            "fate= "
+            "to use no fates."
         )
-        raise rows.error(rows.trials.index[at], _FATE_COLUMNS[slot], problem)
+        raise rows.error(side["row"], f"{side['slot']}fate", problem)
     return fates
+
+
+def _read_people(path: Path, chosen: Mapping[str, str], as_pairs: InputError) -> _Rows:
+    """A table that lacks the columns of this form too is told what it lacks as a table of pairs."""
+    try:
+        table, sides = read_people(path, chosen)
+    except InputError as error:
+        raise (as_pairs if "the header has no column" in str(error) else error) from None
+    identities, genders, groups = (table.words(name) for name in ("identity", "gender", "group"))
+    named = (table.words("cropper") != "").any()
+    sides = sides.assign(
+        row=table.cells.index,
+        slot="",
+        face=table.words("face", required=True),
+        group=_one_spelling(
+            groups.map({name: group_name(name) for name in groups.unique()}).mask(_among(groups, MISSING), "")
+        ),
+        identity=identities.mask(_among(identities, UNSTATED), ""),
+        gender=genders.map({name: stated_gender(name) for name in genders.unique()}).mask(
+            _among(genders, UNSTATED), ""
+        ),
+        cropper=_one_spelling(table.words("cropper", required=True)) if named else UNNAMED,
+        error=table.cells.get("error", table.words("error")).replace("", None),
+    )
+    if "identity" not in table:
+        progress.notice(
+            "Each face counts as a different person; if a column names people, add --column identity=HEADER."
+        )
+    return _Rows(table, {}, sides.reset_index(drop=True), True)
 
 
 def _match_croppers(checks: _Rows, croppers: list[str]) -> None:
     known = {name.casefold(): name for name in croppers} | (
         {UNNAMED: croppers[0]} if not croppers[1:] else {}
     )
-    names = checks.trials["cropper"].str.casefold().map(known)
-    if len(strange := checks.table.text(checks.columns.get("cropper", ""))[names.isna()]):
+    names = checks.sides["cropper"].str.casefold().map(known)
+    if len(strange := checks.sides.set_index("row")["cropper"][names.isna().to_numpy()]):
         problem = unknown("cropper", strange.iloc[0], croppers)
         raise checks.error(strange.index[0], "cropper", str(problem))
-    checks.trials["cropper"] = names
+    checks.sides["cropper"] = names
 
 
 def _faces(paired: _Rows, checks: _Rows | None) -> pd.DataFrame:
@@ -236,7 +273,7 @@ def _faces(paired: _Rows, checks: _Rows | None) -> pd.DataFrame:
             if field != "group" or not may_overlap(Group.named(first[field]), Group.named(again[field])):
                 raise sources[again["source"]].error(
                     again["row"],
-                    f"{again['slot']}_{field}",
+                    f"{again['slot']}{field}",
                     f"The face {again['face']!r} has {again[field]!r} here, but {first[field]!r} in row "
                     f"{first['row']}. Correct it or, if these are two pictures, give each its own name.",
                 )
@@ -249,50 +286,45 @@ def _faces(paired: _Rows, checks: _Rows | None) -> pd.DataFrame:
 def _study(
     name: str, paired: _Rows, checks: _Rows | None, faces: pd.DataFrame, order: Order, margin: float
 ) -> Study:
-    own = (paired.trials["cropper"] == name).to_numpy()
-    numbers, groups = (paired.sides[field].to_numpy().reshape(-1, 2)[own] for field in ("number", "group"))
-    trials = _trials(paired.trials[own], numbers)
-    mixed = groups[:, 0] != groups[:, 1]
-    if (doubled := mixed & (trials["kind"] == Kind.SELF)).any():
-        raise paired.error(doubled.idxmax(), "bottom_face", "One face is in both slots and two groups.")
+    rows = paired.sides[paired.sides["cropper"] == name]
+    if "purpose" not in rows:
+        rows = _as_pairs(name, paired, rows)
+    if checks:
+        own = checks.sides[checks.sides["cropper"] == name]
+        same = own.groupby("trial")["number"]
+        purpose = np.select(
+            [same.transform("min") == EMPTY, same.transform("nunique") == 1],
+            [Purpose.LONE, Purpose.SELF],
+            Purpose.RECHECK,
+        )
+        trial = own["trial"] + rows["trial"].max() + 1
+        rows = pd.concat([rows, own.assign(purpose=purpose, trial=trial, comparison="", group="")])
+    rows = rows[rows["number"] != EMPTY]
+    knows_cuts = paired.knows_cuts and (not checks or checks.knows_cuts)
+    return study_of(name, rows.assign(face=rows["number"]), faces, order, margin, knows_cuts)
+
+
+def _as_pairs(name: str, paired: _Rows, sides: pd.DataFrame) -> pd.DataFrame:
+    (top, bottom), groups = (sides[field].to_numpy().reshape(-1, 2).T for field in ("number", "group"))
+    mixed, doubled, rows = groups[0] != groups[1], top == bottom, sides["row"].to_numpy()[::2]
+    if (mixed & doubled).any():
+        raise paired.error(
+            rows[mixed & doubled][0], "bottom_face", "One face is in both slots and two groups."
+        )
     if not mixed.any():
         raise paired.error(
-            trials.index[0], "bottom_group", f"No trial of {name} has two groups, so nothing can be compared."
+            rows[0], "bottom_group", f"No trial of {name} has two groups, so nothing can be compared."
         )
-    if (alike := ~mixed & (trials["kind"] != Kind.SELF)).any():
+    if len(alike := rows[~mixed & ~doubled]):
         progress.notice(
-            f"Left out {count(int(alike.sum()), 'trial')} of {name} with both faces from one group "
-            f"(the first is in row {alike.idxmax()})."
+            f"Left out {count(len(alike), 'trial')} of {name} with both faces from one group "
+            f"(the first is in row {alike[0]})."
         )
-    contrasts, pairs, pair = _pairs(numbers[mixed], groups[mixed], faces["gender"].to_numpy(object), order)
-    parts = [trials[mixed].assign(kind=Kind.PAIR, pair=pair), trials[trials["kind"] == Kind.SELF]]
-    if checks:
-        own = (checks.trials["cropper"] == name).to_numpy()
-        parts.append(_trials(checks.trials[own], checks.sides["number"].to_numpy().reshape(-1, 2)[own]))
-    return Study(name, faces, contrasts, pairs, pd.concat(parts, ignore_index=True), margin=margin)
-
-
-def _trials(rows: pd.DataFrame, numbers: NDArray[np.intp]) -> pd.DataFrame:
-    """As controls, until some are made into pairs."""
-    top, bottom = numbers.T
-    kind = np.select([(numbers == EMPTY).any(axis=1), top == bottom], [Kind.LONE, Kind.SELF], Kind.RECHECK)
-    return rows.drop(columns="cropper").assign(kind=kind, variant=0, pair=-1, top=top, bottom=bottom)
-
-
-def _pairs(
-    numbers: NDArray[np.intp], groups: NDArray[np.object_], genders: NDArray[np.object_], order: Order
-) -> tuple[tuple[Contrast, ...], pd.DataFrame, NDArray[np.intp]]:
-    """The comparisons, their pairs, and each trial's pair. Rows with the same two faces are one pair."""
-    shown, meetings = pd.MultiIndex.from_arrays(list(groups.T)).factorize()
-    contrasts: dict[frozenset[str], Contrast] = {}
-    for top, bottom in meetings:
-        contrasts.setdefault(frozenset((top, bottom)), order.contrast(top, bottom))
-    places = {key: place for place, key in enumerate(contrasts)}
-    comparison = np.array([places[frozenset(each)] for each in meetings])[shown]
-    a_on_top = np.array([contrasts[frozenset(each)].a.name == each[0] for each in meetings])[shown]
-    a, b = np.where(a_on_top[:, None], numbers, numbers[:, ::-1]).T
-    pairs = pd.DataFrame({"comparison": comparison, "a": a, "b": b})
-    pair = np.asarray(pairs.groupby(list(pairs.columns), sort=False).ngroup(), np.intp)
-    pairs = pairs.drop_duplicates(ignore_index=True)
-    first, second = genders[pairs["a"]], genders[pairs["b"]]
-    return tuple(contrasts.values()), pairs.assign(gender=np.where(first == second, first, "")), pair
+    shown, meetings = pd.MultiIndex.from_arrays(list(groups)).factorize()
+    texts: dict[frozenset[str], str] = {}
+    comparison = np.array(
+        [texts.setdefault(frozenset(each), " vs ".join(each)) for each in meetings], object
+    )[shown]
+    purpose = np.where(doubled, Purpose.SELF, Purpose.PAIR)
+    sides = sides.assign(purpose=purpose.repeat(2), comparison=comparison.repeat(2))
+    return sides.iloc[np.flatnonzero((mixed | doubled).repeat(2))]

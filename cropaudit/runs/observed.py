@@ -1,51 +1,123 @@
 """What a run showed of each cropper, in a form that lines up with another run's."""
 
-import dataclasses
 import hashlib
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from cropaudit.core.trial import AS_AUDITED, EMPTY, PAIR_SCENES
-from cropaudit.croppers.base import CropperInfo
-from cropaudit.runs.record import Record, design, differences
+from cropaudit.core.fate import Outcome
+from cropaudit.core.trial import AS_AUDITED, BOX_COLUMNS, EMPTY, Purpose
+from cropaudit.croppers.base import BY_HAND, CropperInfo
+from cropaudit.runs.record import design, differences
 from cropaudit.runs.stored_run import StoredRun
-from cropaudit.runs.trials_db import BOX_COLUMNS
 from cropaudit.scenes.stack import Stack
-from cropaudit.stats.answers import Answers, Table, pair_shares, trial_rows
+from cropaudit.stats.boxes import Answers
 from cropaudit.stats.change import Watchlist
-from cropaudit.stats.results import Finding
+from cropaudit.stats.results import Finding, Result
 from cropaudit.stats.study import Study
 
+CANVAS_KEYS = {"size", "gap", "colour", "layout", "crop", "crops", "judge"}
+_FREE_KEYS = {
+    "faces",
+    "croppers",
+    "protocol",
+    "repeats",
+    "controls",
+    "margin",
+    "temperature",
+    "robustness",
+    "until_decided",
+}
+PLANNING_KEYS = {"block", "tilts"}
+"""Runs that differ only in these show the same people in the same kinds of picture."""
 
-@dataclass(frozen=True)
-class Design:
-    """Runs can be compared when both checksums agree. Repeats, controls and the margin may differ."""
 
-    pairs: str
-    """Of the pictures that met, their groups, and which scenes there are besides pairs."""
-    canvas: str
-    """Of how they were shown and judged."""
-    settings: dict[str, Any] = dataclasses.field(compare=False)
-    """To say in words what differs."""
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The fates of one cropper under one design. A baseline stores this, so it names nobody."""
 
-    def differences(self, later: "Design") -> dict[str, str]:
-        return differences(self.settings, later.settings)
+    settings: Mapping[str, Any]
+    study: Study
 
-    def obstacle(self, later: "Design") -> str:
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], study: Study) -> "Evidence":
+        faces = study.faces[["face", "identity", "gender", "picture"]]
+        hidden = {name: faces[name].map(_digest) for name in ("face", "identity")}
+        return cls(settings, replace(study.only(study.counted), faces=faces.assign(**hidden)))
+
+    @cached_property
+    def pictures(self) -> set[int]:
+        return set(self.study.fates["picture"][self.study.serving(Purpose.PAIR, Purpose.SCENE)].tolist())
+
+    def differences(self, later: "Evidence") -> dict[str, str]:
+        found = differences(self.settings, later.settings)
+        return {key: found[key] for key in found if key not in ("faces", "croppers", "protocol")} | (
+            {} if self._same_faces(later) else {"faces": "the face set's pictures or labels differ"}
+        )
+
+    def _same_faces(self, later: "Evidence") -> bool:
+        """Whether one has all the other's people, and no face has another picture or another group."""
+        groups = [group for group in self.study.members if group in later.study.members]
+        old, new = (
+            pd.DataFrame({str(g): each.members[g] for g in groups})
+            .join(each.faces, how="right")
+            .set_index("face")
+            for each in (self.study, later.study)
+        )
+        fewer, more = sorted((set(each["identity"]) for each in (old, new)), key=len)
+        old, new = old.align(new, join="inner", axis=0)
+        placed = old[list(map(str, groups))].any(axis=1) & new[list(map(str, groups))].any(axis=1)
+        return fewer <= more and old[placed].astype(str).equals(new[placed].astype(str))
+
+    def obstacle(self, later: "Evidence", allowed: Sequence[str] | set[str] = ()) -> str:
         """Why the two cannot be compared; empty if they can."""
-        if self == later:
-            return ""
-        what = "hold different pairs" if self.pairs != later.pairs else "show or judge the faces differently"
-        causes = "; ".join(self.differences(later).values())
-        return f"they {what} ({causes})" if causes else f"they {what}"
+        found = self.differences(later)
+        keys = found.keys() - (_FREE_KEYS - {"faces"}) - PLANNING_KEYS - {*allowed}
+        if self.pictures == later.pictures and {*self.study.contrasts} == {*later.study.contrasts}:
+            keys &= {"faces", "judge", "backdrops"}
+        what = "show or judge the faces differently" if keys <= CANVAS_KEYS else "hold different pairs"
+        return f"they {what} ({'; '.join(found[key] for key in found if key in keys)})" if keys else ""
+
+    def changes(self, later: "Evidence") -> tuple[Result, ...]:
+        """Over the pictures that both were shown or, if those are few, over the conditions that both had."""
+        before, after = self.study, later.study
+        if 2 * len(self.pictures & later.pictures) >= min(len(self.pictures), len(later.pictures)):
+            watched = Watchlist(after)
+            return watched.changes(
+                watched.totals(before, after.fates["picture"]), watched.totals(after, before.fates["picture"])
+            )
+        watched = Watchlist(_joined(before, after))
+        return watched.changes(watched.totals(before), watched.totals(after))
+
+
+def _joined(first: Study, second: Study) -> Study:
+    """Both studies' pictures, of the kinds that both have."""
+    kinds = set.intersection(*({frozenset(c.where) for c in each.conditions} for each in (first, second)))
+    earlier, later = (
+        each.fates[[frozenset(each.conditions[n].where) in kinds for n in each.column("variant")]]
+        for each in (first, second)
+    )
+    numbers = np.array([*map(first.contrasts.index, second.contrasts), EMPTY])
+    later = later.assign(
+        trial=later["trial"] + first.column("trial").max() + 1,
+        pair=later["pair"] + first.column("pair").max() + 1,
+        variant=later["variant"] + len(first.conditions),
+        face=later["face"] + len(first.faces),
+        comparison=numbers[later["comparison"]],
+    )
+    return replace(
+        second,
+        fates=pd.concat([earlier, later], ignore_index=True),
+        faces=pd.concat([first.faces, second.faces], ignore_index=True),
+        conditions=first.conditions + second.conditions,
+        contrasts=first.contrasts,
+        members={group: np.append(own, second.members[group]) for group, own in first.members.items()},
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,29 +130,29 @@ class Observed:
     cropper: CropperInfo
     study: Study
     finding: Finding
-    design: Design
-    order: NDArray[np.intp]
-    """The run's number for each pair of `answers`. The seed shuffles a run's pairs, and not this order."""
-    rows: Table
-    """The study's `trial_rows`."""
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence.of(design(self.run.record.settings), self.study)
 
     @cached_property
     def answers(self) -> Answers:
-        rows, info = self.rows[self.rows[:, 0] != EMPTY], self.cropper
-        record = self.run.record
+        info, record, trials = self.cropper, self.run.record, self.study.trials
         # Pairs of portraits stay the same in every version of cropaudit. Other scenes need not, and nor
         # need the box that it finds for a platform's preview.
-        drawing = ["pillow"] + ["cropaudit", "numpy"] * bool(_other_scenes(record) or info.slow)
-        scenes = [repr(each) for each in record.layouts if not isinstance(each, Stack)]
-        drawn_by = _digest([self.design.canvas, scenes, *map(record.libraries.get, drawing)])
+        redrawn = info.slow or not all(isinstance(each, Stack) for each in record.layouts)
+        drawn_by = repr(
+            [record.libraries.get(name) for name in ["pillow"] + ["cropaudit", "numpy"] * redrawn]
+        )
+        audited = np.array([each.variation == AS_AUDITED for each in self.study.conditions])[
+            trials["variant"]
+        ]
+        shown = trials[audited & (trials["kept"] != Outcome.PENDING)].sort_values(["picture", *BOX_COLUMNS])
         # A result that was typed in has a box that only stands for it.
-        by_hand = info.description.endswith("posted by hand.")
-        shares, version = pair_shares(self.study)[:, self.order], f"{info.name} {info.version}"
-        return Answers(shares, rows[np.lexsort(rows.T[::-1])], "" if by_hand else drawn_by, version)
-
-    @cached_property
-    def watchlist(self) -> Watchlist:
-        return Watchlist(self.study, self.rows, self.order)
+        real = info.description != BY_HAND
+        return Answers(
+            shown.set_index("picture")[BOX_COLUMNS], drawn_by * real, f"{info.name} {info.version}"
+        )
 
     @property
     def date(self) -> str:
@@ -93,19 +165,7 @@ class Observed:
 
     @property
     def usable(self) -> bool:
-        """Whether it shows the cropper's behaviour, and not an outage."""
-        return self.finding.complete and 2 * self.finding.failed <= self.finding.trials
-
-
-def observe(run: StoredRun, findings: Sequence[Finding], source: Path) -> list[Observed]:
-    record = run.record
-    faces = [(face.id, face.sha256, *face.box) for face in record.faces.faces]
-    order, pairs = _lined_up(record, faces, run.studies[0].pairs)
-    made = Design(pairs, _canvas(record), design(record.settings, record.faces.fingerprint, ()))
-    return [
-        Observed(run, source, info, study, finding, made, order, _rows(study, _ranks(faces)))
-        for info, study, finding in zip(record.croppers, run.studies, findings, strict=True)
-    ]
+        return self.finding.usable
 
 
 def counterparts(before: Sequence[str], after: Sequence[str]) -> dict[int, int]:
@@ -115,43 +175,5 @@ def counterparts(before: Sequence[str], after: Sequence[str]) -> dict[int, int]:
     return {number: before.index(name) for number, name in enumerate(after) if name in before}
 
 
-def _rows(study: Study, ranks: NDArray[np.intp]) -> Table:
-    return trial_rows(study, ranks, study.trials[BOX_COLUMNS].to_numpy())
-
-
-def _other_scenes(record: Record) -> list[str]:
-    return [name for name in record.settings.shown if name not in PAIR_SCENES]
-
-
-def _canvas(record: Record) -> str:
-    """Of one stack alone, it is the checksum that baselines of format 1 hold."""
-    shown: list[list[Any]] = [
-        [each.size, each.slots, each.colour, each.crop, each.jpeg, record.settings.judge]
-        if isinstance(each, Stack)
-        else [each.size, each.condition.scene, sorted(each.condition.where.items())]
-        for each in record.layouts
-        if each.condition.variation == AS_AUDITED
-    ]
-    shown += [list(record.settings.backdrops.checksums)] if record.settings.backdrops else []
-    return _digest(shown if shown[1:] else shown[0])
-
-
-def _lined_up(
-    record: Record, faces: Sequence[tuple[Any, ...]], pairs: pd.DataFrame
-) -> tuple[NDArray[np.intp], str]:
-    groups = [(contrast.a.name, contrast.b.name) for contrast in record.contrasts]
-    keys = np.stack(
-        [_ranks(faces)[pairs["b"]], _ranks(faces)[pairs["a"]], _ranks(groups)[pairs["comparison"]]]
-    )
-    order = np.lexsort(keys)
-    met = hashlib.sha256(keys[:, order].astype("<i4").tobytes()).hexdigest()
-    scenes = record.settings.shown if _other_scenes(record) else ()
-    return order, _digest([sorted(faces), sorted(groups), met, *scenes])
-
-
-def _ranks(items: Sequence[tuple[Any, ...]]) -> NDArray[np.intp]:
-    return np.argsort(sorted(range(len(items)), key=items.__getitem__))
-
-
-def _digest(values: object) -> str:
-    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16]
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:12]

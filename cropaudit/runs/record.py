@@ -1,9 +1,7 @@
 """`run.json`: all that a run was made from, so that it can be scored again or resumed exactly."""
 
-import hashlib
-import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
@@ -15,16 +13,18 @@ from cropaudit.core.edit import Editing
 from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.core.group import Contrast, Group
 from cropaudit.croppers.base import CropperInfo
+from cropaudit.design.audit_file import protocol_names
 from cropaudit.design.rerun_command import flat
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError, invalid
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import BUILTIN
 from cropaudit.files import read_json, write_json
+from cropaudit.migrations.runs import current_record
 from cropaudit.scenes.kinds import AnyScene
 from cropaudit.scrubbing import shareable
 
-FORMAT = 2
+FORMAT = 3
 _VERSION = "the version of "
 _OTHER = {"faces": "the face set's pictures or labels differ", "backdrops": "the backdrops' pictures differ"}
 _LIBRARIES = (
@@ -60,8 +60,6 @@ _StoredContrast = Annotated[
 @dataclass(frozen=True)
 class RecordedSet:
     info: SetInfo
-    fingerprint: str
-    """Of the whole set's pictures and labels, used in this run or not."""
     folder: str | None
     """`None` for a built-in set."""
     size: int
@@ -126,7 +124,7 @@ def read_record(folder: Path) -> Record:
             f"{folder} is not a run: it has no run.json. Give a folder that `cropaudit run` made."
         )
     try:
-        record = _ADAPTER.validate_python(read_json(path, FORMAT))
+        record = _ADAPTER.validate_python(current_record(read_json(path, FORMAT)))
     except ValidationError as error:
         raise invalid(error, f"{path} is damaged") from None
     return replace(
@@ -150,32 +148,24 @@ def library_versions() -> dict[str, str]:
     return versions
 
 
-def fingerprint(faces: FaceSet) -> str:
-    """Its first part is the whole fingerprint of format 1, which left out age and the other columns."""
-    rows = [(f.id, f.sha256, f.box, f.identity, f.gender, f.category, f.group) for f in faces.faces]
-    columns = [(f.age, sorted(f.extra.items())) for f in faces.faces]
-    return "-".join(hashlib.sha256(json.dumps(part).encode()).hexdigest() for part in (rows, columns))
+def design(settings: Settings) -> dict[str, Any]:
+    """The settings as plain values, with no path in them."""
+    checksums = settings.backdrops and " ".join(each[:12] for each in settings.backdrops.checksums)
+    protocol = settings.protocol if settings.protocol in protocol_names() else None
+    return flat(settings) | {"faces": None, "croppers": [], "backdrops": checksums, "protocol": protocol}
 
 
-def design(settings: Settings, faces_fingerprint: str, croppers: Sequence[CropperInfo]) -> dict[str, Any]:
-    """What must be equal for two sets of trials to belong to one run. Paths may differ.
-
-    It names a run's folder, so a setting that format 1 lacked appears only when it is used.
-    """
-    values = flat(settings) | {"faces": faces_fingerprint[:12], "croppers": [info.name for info in croppers]}
-    values["backdrops"] = settings.backdrops and " ".join(each[:12] for each in settings.backdrops.checksums)
-    later = list(Settings.model_fields)[list(Settings.model_fields).index("scenes") :]
-    values = {
-        key: value for key, value in values.items() if key != "protocol" and (value or key not in later)
+def versions(croppers: Sequence[CropperInfo]) -> dict[str, Any]:
+    return {"croppers": [each.name for each in croppers]} | {
+        _VERSION + each.name: each.version for each in croppers
     }
-    return values | {f"{_VERSION}{info.name}": info.version for info in croppers}
 
 
-def differences(before: dict[str, Any], after: dict[str, Any]) -> dict[str, str]:
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, str]:
     """Between two designs: each key that differs, with a phrase that says how."""
     return {
         key: _OTHER.get(key, f"{key} was {before.get(key)!r}, now {after.get(key)!r}")
-        for key in before | after
+        for key in {**before, **after}
         if before.get(key) != after.get(key)
         and ((key in before and key in after) or not key.startswith(_VERSION))
     }
@@ -185,6 +175,15 @@ def changes_since(
     record: Record, settings: Settings, faces: FaceSet, croppers: Sequence[CropperInfo]
 ) -> dict[str, str]:
     """What keeps an audit from being the continuation of a stored run."""
-    then, now = record.faces.fingerprint, fingerprint(faces)
-    changes = differences(design(record.settings, then, record.croppers), design(settings, now, croppers))
-    return changes if now.startswith(then) else changes | {"faces": _OTHER["faces"]}
+    then, now = design(record.settings) | versions(record.croppers), design(settings) | versions(croppers)
+    changes = {key: how for key, how in differences(then, now).items() if key != "protocol"}
+
+    def stated(face: Face) -> tuple[object, ...]:
+        return face.box, face.identity, face.gender, face.category, face.group, face.age, face.extra
+
+    current = {face.id: face for face in faces.faces}
+    same = len(current) == record.faces.size and all(
+        (own := current.get(face.id)) and stated(own) == stated(face) and own.sha256 in ("", face.sha256)
+        for face in record.faces.faces
+    )
+    return changes if same else changes | {"faces": _OTHER["faces"]}

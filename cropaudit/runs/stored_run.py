@@ -9,10 +9,31 @@ from cropaudit.core.face import MEASURED_TONE
 from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import face_table
-from cropaudit.runs.record import read_record
-from cropaudit.runs.scoring import score
-from cropaudit.runs.trials_db import open_store
+from cropaudit.runs.record import Record, read_record
+from cropaudit.runs.trials_db import Store, open_store
+from cropaudit.scoring import scored_study
+from cropaudit.stats.stopping import until_decided
 from cropaudit.stats.study import Study
+
+
+def study_in(store: Store, record: Record, number: int) -> Study:
+    """Of every trial that one cropper has tried."""
+    info, faces = record.faces.info, record.faces.faces
+    compared = {name for each in record.contrasts for name in (*each.a.columns, *each.b.columns)}
+    measured = "category" in compared and any(face.label_source.startswith(MEASURED) for face in faces)
+    uneven_light = info.kind != "rendered" and not info.controlled_light
+    return scored_study(
+        record.croppers[number].name,
+        store.trials(number),
+        faces,
+        record.layouts,
+        record.contrasts,
+        store.members(),
+        record.settings,
+        twins=info.twins,
+        tone_from_pictures=uneven_light and (measured or bool(MEASURED_TONE & compared)),
+        editing=record.editing,
+    )
 
 
 class StoredRun:
@@ -28,31 +49,10 @@ class StoredRun:
 
     @cached_property
     def studies(self) -> list[Study]:
-        """One for each cropper. Their trials also hold the store's columns and the fates."""
-        record, settings = self.record, self.record.settings
-        boxes = [face.box for face in record.faces.faces]
-        measured = any(face.label_source.startswith(MEASURED) for face in record.faces.faces)
-        measured |= any(MEASURED_TONE & {*each.a.columns, *each.b.columns} for each in record.contrasts)
+        """One for each cropper."""
         with open_store(self.folder) as store:
-            pairs = store.pairs()
-            return [
-                Study(
-                    info.name,
-                    self.faces,
-                    record.contrasts,
-                    pairs,
-                    score(store.trials(number), record.layouts, boxes, settings.judge),
-                    tuple(scene.condition for scene in record.layouts),
-                    settings.margin,
-                    record.faces.info.twins,
-                    settings.pairing == "crossed",
-                    measured
-                    and record.faces.info.kind != "rendered"
-                    and not record.faces.info.controlled_light,
-                    editing=record.editing,
-                )
-                for number, info in enumerate(record.croppers)
-            ]
+            studies = [study_in(store, self.record, number) for number in range(len(self.record.croppers))]
+        return list(map(until_decided, studies)) if self.record.settings.until_decided else studies
 
     def portraits(self) -> Portraits:
         """Raises `InputError` if the pictures have gone or changed."""

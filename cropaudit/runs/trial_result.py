@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from cropaudit.core.trial import Failure
 from cropaudit.croppers.base import Crop, Evidence, Scores
 from cropaudit.scrubbing import shareable
 
@@ -31,6 +32,9 @@ class Result(NamedTuple):
     """Unix time."""
     one_pass: bool = False
     """Whether it was worked out from its two faces' own maps, with no canvas of its own."""
+    failure: int = Failure.NONE
+    digest: str | None = None
+    """Of an image that could not be placed. The same one for other people's pictures is a placeholder."""
     evidence: Evidence | None = None
 
 
@@ -39,15 +43,26 @@ def success(trial: int, crop: Crop, seconds: float = 0, whole_map: bool = False)
     if crop.saliency is not None:
         saliency = crop.saliency.astype("<f4").tobytes() if whole_map else pack_map(crop.saliency)
     x, y = crop.point or (None, None)
-    return Result(trial, *crop.box, x, y, saliency, None, seconds, time.time(), False, crop.evidence)
+    return Result(trial, *crop.box, x, y, saliency, None, seconds, time.time(), evidence=crop.evidence)
 
 
-def failure(trial: int, cause: str, seconds: float = 0, evidence: Evidence | None = None) -> Result:
-    """Every cause passes through here, in the process whose environment the cropper had."""
+def failure(
+    trial: int, cause: str, seconds: float = 0, evidence: Evidence | None = None, digest: str | None = None
+) -> Result:
+    """Every cause passes through here, in the process whose environment the cropper had.
+
+    A `digest` is of an image that could not be placed.
+    """
     text = " ".join(cause.split())[: 10 * _CAUSE_LENGTH]
     text = shareable(text).encode(errors="replace").decode()[:_CAUSE_LENGTH]
     return Result(
-        trial, error=text or "No cause was given.", seconds=seconds, at=time.time(), evidence=evidence
+        trial,
+        error=text or "No cause was given.",
+        seconds=seconds,
+        at=time.time(),
+        failure=Failure.UNPLACED if digest else Failure.NO_CROP,
+        digest=digest,
+        evidence=evidence,
     )
 
 

@@ -8,47 +8,36 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from cropaudit.core.trial import PLACES
+from cropaudit.core.trial import BOX_COLUMNS, EMPTY, cast_columns, casts
 from cropaudit.database import open_database
 from cropaudit.errors import InputError
 from cropaudit.files import replacing
+from cropaudit.migrations.runs import TRIALS_DB
 from cropaudit.runs.trial_result import Result
 from cropaudit.scrubbing import shareable
 
-PLAN_COLUMNS = ["number", "kind", "variant", "pair", "ordering", "repeat", *PLACES]
-BOX_COLUMNS = ["crop_left", "crop_top", "crop_width", "crop_height"]
-_MIGRATIONS = (
-    """
-    CREATE TABLE pairs (id INTEGER PRIMARY KEY, comparison INTEGER, gender TEXT, a INTEGER, b INTEGER);
-    CREATE TABLE trials (
-        id INTEGER PRIMARY KEY, cropper INTEGER, number INTEGER, kind INTEGER, variant INTEGER,
-        pair INTEGER, ordering INTEGER, repeat INTEGER, top INTEGER, bottom INTEGER
-    );
-    CREATE TABLE results (
-        trial INTEGER PRIMARY KEY REFERENCES trials,
-        crop_left INTEGER, crop_top INTEGER, crop_width INTEGER, crop_height INTEGER, x REAL, y REAL,
-        saliency BLOB, error TEXT, seconds REAL, at REAL, one_pass INTEGER, evidence TEXT
-    );
-    CREATE TABLE notes (cropper INTEGER, key TEXT, text TEXT, PRIMARY KEY (cropper, key))
-    """,
-    """
-    ALTER TABLE trials ADD COLUMN third INTEGER DEFAULT -1;
-    ALTER TABLE trials ADD COLUMN fourth INTEGER DEFAULT -1;
-    ALTER TABLE trials ADD COLUMN fifth INTEGER DEFAULT -1
-    """,
-)
-_ROWS_AT_ONCE = 50_000
+PLAN_COLUMNS = ["number", "purpose", "variant", "comparison", "pair", "ordering", "repeat", "block"]
+_RESULT_COLUMNS = ", ".join(["trial", *BOX_COLUMNS, *Result._fields[5:]])
+_ROWS_AT_ONCE, _MOST_PLACES = 50_000, 500_000_000
 
 
-def create_store(folder: Path, pairs: pd.DataFrame, plans: Sequence[pd.DataFrame]) -> None:
+def create_store(folder: Path, members: NDArray[np.integer], plans: Sequence[pd.DataFrame]) -> None:
     """`plans` has one plan for each cropper."""
-    with replacing(folder / "trials.db") as scratch, open_database(scratch, _MIGRATIONS) as db:
+    with replacing(folder / "trials.db") as scratch, open_database(scratch, TRIALS_DB) as db:
         db.execute("PRAGMA journal_mode = OFF")
-        db.executemany("INSERT INTO pairs VALUES (?, ?, ?, ?, ?)", pairs.itertuples(name=None))
+        db.executemany("INSERT INTO members VALUES (?, ?, ?)", members.tolist())
+        first = 1
         for cropper, plan in enumerate(plans):
             rows = plan.assign(number=range(len(plan)))[PLAN_COLUMNS].itertuples(index=False, name=None)
             db.executemany(f"INSERT INTO trials VALUES (NULL, {cropper}{', ?' * len(PLAN_COLUMNS)})", rows)
+            row, place = np.nonzero((cast := casts(plan)) != EMPTY)
+            placed = pd.DataFrame({"trial": row + first, "place": place, "face": cast[row, place]})
+            db.executemany(
+                "INSERT INTO placements VALUES (?, ?, ?)", placed.itertuples(index=False, name=None)
+            )
+            first += len(plan)
         db.commit()
 
 
@@ -59,7 +48,7 @@ def open_store(folder: Path, write: bool = False) -> Iterator["Store"]:
     if not path.is_file() or not path.stat().st_size:
         raise InputError(f"{path} is missing. Restore it from a copy, or start again in another folder.")
     try:
-        with open_database(path, _MIGRATIONS, write) as db:
+        with open_database(path, TRIALS_DB, write) as db:
             if write:
                 db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
             yield Store(folder, db)
@@ -77,7 +66,10 @@ class Store:
         """Commit results. One that is already there, as after a retry, is replaced."""
         rows = [(*row[:-1], self._keep_evidence(row)) if row.evidence else row for row in results]
         with self._db:
-            self._db.executemany(f"INSERT OR REPLACE INTO results VALUES (?{', ?' * 12})", rows)
+            self._db.executemany(
+                f"REPLACE INTO results ({_RESULT_COLUMNS}) VALUES (?{', ?' * (len(Result._fields) - 1)})",
+                rows,
+            )
 
     def _keep_evidence(self, result: Result) -> str:
         assert result.evidence is not None
@@ -106,6 +98,17 @@ class Store:
     def attempted(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM results").fetchone())
 
+    def is_plausible(self) -> bool:
+        """For a file from elsewhere, whose wild numbers would fill memory."""
+        query = "SELECT count(*), max(block), (SELECT max(place) FROM placements) FROM trials"
+        trials, block, place = self._db.execute(query).fetchone()
+        return bool(trials and block < trials and trials * (place or 0) <= _MOST_PLACES)
+
+    def blocks(self, cropper: int) -> int:
+        return int(
+            self._db.execute("SELECT max(block) + 1 FROM trials WHERE cropper = ?", (cropper,)).fetchone()[0]
+        )
+
     def successes(self, cropper: int) -> int:
         query = "SELECT count(*) FROM trials JOIN results ON trial = id WHERE cropper = ? AND error IS NULL"
         return int(self._db.execute(query, (cropper,)).fetchone()[0])
@@ -123,21 +126,31 @@ class Store:
             "FROM trials LEFT JOIN results ON trial = id WHERE cropper = ? AND crop_left IS NULL"
         )
         types = dict.fromkeys(["id", *PLAN_COLUMNS], "int32") | {"failed": "bool"}
-        return self._frame(query, (cropper,), types).sort_values("failed", kind="stable")
+        return self._with_casts(self._frame(query, (cropper,), types)).sort_values("failed", kind="stable")
 
-    def pairs(self) -> pd.DataFrame:
-        types = dict.fromkeys(["comparison", "a", "b"], "int32") | {"gender": "object"}
-        pairs = self._frame("SELECT comparison, gender, a, b FROM pairs ORDER BY id", (), types)
-        return pairs.astype({"gender": "category"})
+    def members(self) -> NDArray[np.int32]:
+        """As `Plan.members`."""
+        return np.array(self._db.execute("SELECT * FROM members").fetchall(), np.int32).reshape(-1, 3)
+
+    def _with_casts(self, trials: pd.DataFrame) -> pd.DataFrame:
+        query = "SELECT trial, place, face FROM placements WHERE trial BETWEEN ? AND ?"
+        span = (int(trials["id"].min()), int(trials["id"].max())) if len(trials) else (0, 0)
+        placed = self._frame(query, span, dict.fromkeys(["trial", "place", "face"], "int32"))
+        row = pd.Index(trials["id"]).get_indexer(pd.Index(placed["trial"]))
+        cast = np.full((len(trials) + 1, placed["place"].to_numpy().max(initial=1) + 1), EMPTY, np.int32)
+        cast[row, placed["place"]] = placed["face"]
+        return trials.join(pd.DataFrame(cast[:-1], columns=cast_columns(cast.shape[1])))
 
     def trials(self, cropper: int) -> pd.DataFrame:
         """Every planned trial with its result; one never tried has neither a box nor an error."""
         types = dict.fromkeys(["id", *PLAN_COLUMNS], "int32") | dict.fromkeys(
             [*BOX_COLUMNS, "x", "y", "seconds"], "float32"
         )
-        types |= {"at": "float64", "error": "object", "evidence": "object"}
+        types |= {"at": "float64", "failure": "float32"} | dict.fromkeys(
+            ["error", "evidence", "digest"], "object"
+        )
         query = f"SELECT {', '.join(types)} FROM trials LEFT JOIN results ON trial = id WHERE cropper = ?"
-        return self._frame(f"{query} ORDER BY id", (cropper,), types)
+        return self._with_casts(self._frame(f"{query} ORDER BY id", (cropper,), types))
 
     def saliency(self, trial: int) -> bytes | None:
         row = self._db.execute("SELECT saliency FROM results WHERE trial = ?", (trial,)).fetchone()

@@ -1,167 +1,134 @@
-"""Intervals and tests in which the person, not the trial, is the sample."""
+"""The one estimator: a contrast of means, with a variance that is clustered by person and by picture."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
+from scipy import sparse, special
 
 ALPHA = 0.05
+GAP, SHARE = (-1, 1), (1,)
+"""Signs for `Sample.estimate`: the second arm less the first, or one arm alone."""
+_UNSEEN = 0.75
+"""A prior, in people who went the other way. With it, unanimous people count as one coin toss each."""
+
 Floats = NDArray[np.float64]
-People = NDArray[np.intp]
-_ZERO = 1e-20
+Numbers = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share, known as well as a share of `size` independent coin flips would be."""
-
-    rate: float | None
-    size: float
+    value: float
+    variance: float
     people: int
-    """In the smaller group."""
+    """In the smallest arm. The degrees of freedom are one fewer."""
+    limits: Interval = (-1, 1)
+    """The least and the greatest value that is possible."""
+    means: tuple[float, ...] = ()
+    """Of each arm."""
+    influence: Floats | None = field(default=None, repr=False, compare=False)
+    """Of each person on the value. The correlation of two estimates is that of their influences."""
+    extremes: tuple["Estimate", ...] = ()
+    """Where some fates are unknown, the least and the greatest estimate that they allow."""
 
-    def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """Clopper and Pearson's, which the beta distribution extends to sizes that are not whole."""
-        if self.rate is None or not self.size:
-            return 0.0, 1.0
-        hits, misses, tail = self.rate * self.size, (1 - self.rate) * self.size, (1 - level) / 2
-        low = special.betaincinv(hits, misses + 1, tail) if hits > 0 else 0
-        high = special.betaincinv(hits + 1, misses, 1 - tail) if misses > 0 else 1
-        return float(low), float(high)
+    @property
+    def size(self) -> float:
+        """The effective sample size: so many coin tosses would be as precise (Kish 1965)."""
+        if not self.people:
+            return 0
+        variance = self.variance / (self.limits[1] - self.limits[0]) ** 2 + _UNSEEN / self.people**2
+        return (self._share * (1 - self._share) + _UNSEEN / self.people) / variance
+
+    @property
+    def _share(self) -> float:
+        return min(max((self.value - self.limits[0]) / (self.limits[1] - self.limits[0]), 0), 1)
+
+    def interval(self, alpha: float = ALPHA) -> Interval:
+        """Wilson's interval at the effective sample size, with Student's t (Dean and Pagano 2015)."""
+        if self.extremes:
+            return self.extremes[0].interval(alpha)[0], self.extremes[1].interval(alpha)[1]
+        low, high = map(float, self.limits)
+        if self.people < 2:
+            return low, high
+        share, k = self._share, float(special.stdtrit(self.people - 1, 1 - alpha / 2)) ** 2 / self.size
+        centre, reach = share + k / 2, math.sqrt(k * share * (1 - share) + k * k / 4)
+        first, last = (round(low + (high - low) * (centre + side * reach) / (1 + k), 12) for side in (-1, 1))
+        return first, last
 
     @property
     def p(self) -> float:
-        """Against 50%. It is under 5% exactly when the 95% interval leaves 50% out."""
-        if self.rate is None:
+        """Of the score test against the middle of `limits`. It is never under that of a sign test."""
+        if self.extremes:
+            least, most = self.extremes
+            return 1.0 if least.value <= 0 <= most.value else max(least.p, most.p)
+        if self.people < 2:
             return 1.0
-        exact = binomial_p(self.rate * self.size, (1 - self.rate) * self.size)
-        if exact >= ALPHA or self.people < 2 or not 0 < self.rate < 1:
-            return exact
-        # The size allows for few people at the 5% level only. Further out, where several tests must
-        # reach, a few people who agree by luck are commoner than that: as common as Student's t says.
-        unshrunk = float(special.stdtrit(self.people - 1, ALPHA / 2) / special.ndtri(ALPHA / 2))
-        t = abs(self.rate - 0.5) * math.sqrt(self.size / (self.rate * (1 - self.rate))) * unshrunk
-        return max(exact, 2 * float(special.stdtr(self.people - 1, -t)))
+        t = abs(2 * self._share - 1) * math.sqrt(self.size)
+        return max(0.5 ** (self.people - 1), 2 * float(special.stdtr(self.people - 1, -t)))
 
-    def within(self, margin: float) -> bool:
-        """Whether the share is shown to lie within `margin` of 50%.
 
-        When nearly every pair splits, the interval is narrow, and yet a minority of people who always
-        go one way may have been missed. So enough people must have been seen to rule that out too.
+class Sample:
+    """Rows of a fate table, each in an arm such as a group: all that is known before their fates are."""
+
+    def __init__(self, arm: ArrayLike, person: Numbers, cast: Numbers, casts: sparse.csc_array) -> None:
+        """`casts` has a row for each person and a column for each set of people who shared a picture."""
+        self.arm, self._person = np.asarray(arm, np.intp), person
+        used, self._cast = np.unique(cast, return_inverse=True)
+        self._casts = casts[:, used].tocsr()
+        self._overlaps = np.diff(casts.indptr)[used] - 1
+
+    def estimate(self, values: Floats, weights: Floats, signs: Sequence[int] = GAP) -> Estimate:
+        """The sum of the arms' weighted means, each with its sign. A NaN is an unknown value from 0 to 1."""
+        if not (unknown := np.isnan(values) & (weights > 0)).any():
+            return self._estimate(np.nan_to_num(values), weights, signs)
+        raises = np.greater(signs, 0)[self.arm]
+        filled = (np.where(unknown, fill, np.nan_to_num(values)) for fill in (~raises, raises))
+        extremes = tuple(self._estimate(each, weights, signs) for each in filled)
+        return replace(self._estimate(np.nan_to_num(values), weights * ~unknown, signs), extremes=extremes)
+
+    def _estimate(self, values: Floats, weights: Floats, signs: Sequence[int]) -> Estimate:
+        arms, limits = len(signs), (sum(min(s, 0) for s in signs), sum(max(s, 0) for s in signs))
+        totals = np.bincount(self.arm, weights, arms)
+        means = np.bincount(self.arm, weights * values, arms) / np.where(totals, totals, 1)
+        if not totals.all():
+            return Estimate(0.0, 0.0, 0, limits, tuple(means.tolist()))
+        shares = weights / totals[self.arm]
+        influence, variance, people = self.spread(
+            shares * np.take(signs, self.arm) * (values - means[self.arm]), shares
+        )
+        return Estimate(
+            float(np.sum(means * signs)), variance, people, limits, tuple(means.tolist()), influence
+        )
+
+    def spread(self, influences: Floats, shares: Floats) -> tuple[Floats, float, int]:
+        """From each row's influence and its share of its arm: each person's influence, the variance, and the
+        people in the smallest arm.
+
+        A jackknife leaves out each person's pictures in turn. That leaves out a picture of several people
+        several times, so all but one of those are taken off (Cameron, Gelbach and Miller 2011).
         """
-        low, high = self.interval(1 - 2 * ALPHA)
-        if self.rate is None or low < 0.5 - margin or high > 0.5 + margin:
-            return False
-        minority = Estimate(abs(2 * self.rate - 1), self.people, self.people)
-        return minority.interval(1 - 2 * ALPHA)[1] <= 2 * margin
+        (persons, casts), arms = self._casts.shape, int(self.arm.max()) + 1
+        by_cast = np.bincount(self._cast, influences, casts)
+        weight = np.bincount(self._cast * arms + self.arm, shares, casts * arms).reshape(casts, arms)
+        own = np.bincount(self._person * arms + self.arm, shares, persons * arms).reshape(persons, arms)
+        people = int(min(np.count_nonzero(own, axis=0).min(), np.count_nonzero(weight, axis=0).min()))
+        influence = self._casts @ by_cast / np.maximum(1 - (self._casts @ weight).max(axis=1), 0.1)
+        jackknife, squares = np.square(influence).sum() * (1 - 1 / max(people, 1)), np.square(by_cast)
+        return influence, float(max(jackknife - (self._overlaps * squares).sum(), squares.sum())), people
 
 
-def binomial_p(hits: float, misses: float) -> float:
+def binomial_p(hits: int, misses: int) -> float:
+    """The classic two-sided test against a half."""
     more, fewer = max(hits, misses), min(hits, misses)
-    return min(1.0, 2 * float(special.betainc(more, fewer + 1, 0.5))) if more > 0 else 1.0
-
-
-def from_variance(rate: float, variance: float, people: int, pairs: int) -> Estimate:
-    """Turn the variance of a rate into its effective sample size."""
-    if people < 2:
-        return Estimate(rate, 0.0, people)
-    if variance < _ZERO:
-        return Estimate(rate, float(people), people)
-    size = rate * (1 - rate) / variance
-    # Korn and Graubard: a variance judged from few people is itself uncertain.
-    many, few = special.stdtrit((max(size, pairs) - 1, people - 1), 1 - ALPHA / 2).tolist()
-    return Estimate(rate, size * (many / few) ** 2, people)
-
-
-class Meetings:
-    """Who is in each pair: all that an estimate needs to know before it sees the outcomes."""
-
-    def __init__(self, a: People, b: People) -> None:
-        slots = int(max(a.max(initial=0), b.max(initial=0))) + 1
-        self.a, self.b = np.ascontiguousarray(a, np.intp), np.ascontiguousarray(b, np.intp)
-        self._twins = np.flatnonzero(a == b)
-        as_a, as_b = np.bincount(a, minlength=slots), np.bincount(b, minlength=slots)
-        pairs_of_each = as_a + as_b - np.bincount(a[self._twins], minlength=slots)
-        self._pairs_without = np.maximum(len(a) - pairs_of_each, 1)
-        strata = [pairs_of_each] if (as_a * as_b).any() else [as_a, as_b]
-        self._strata = [np.flatnonzero(stratum) for stratum in strata]
-        self.people = int(min(np.count_nonzero(as_a), np.count_nonzero(as_b)))
-        self.identities = int(np.count_nonzero(pairs_of_each))
-        self.separate = bool(pairs_of_each.max() <= 1)
-
-    def estimate(self, shares: Floats) -> Estimate:
-        """The mean of one share for each pair. A NaN share is left out."""
-        if not len(shares):
-            return Estimate(None, 0.0, 0)
-        rate = float(shares.sum()) / len(shares)
-        if math.isnan(rate):
-            known = ~np.isnan(shares)
-            return Meetings(self.a[known], self.b[known]).estimate(shares[known])
-        variance = self.variance(shares - rate) if self.people > 1 else 0.0
-        return from_variance(rate, variance, self.people, len(shares))
-
-    def variance(self, residuals: Floats) -> float:
-        """Leave out one person at a time. A pair of two people is then left out twice: take it off once."""
-        slots, scale = len(self._pairs_without), len(residuals) * (len(residuals) - 1)
-        sums = np.bincount(self.a, residuals, slots) + np.bincount(self.b, residuals, slots)
-        over_pairs = twice = _squares(residuals) / scale
-        if len(self._twins):
-            own = residuals[self._twins]
-            sums -= np.bincount(self.a[self._twins], own, slots)
-            twice -= _squares(own) / scale
-        shifts, jackknife = sums / self._pairs_without, 0.0
-        for stratum in self._strata:
-            each = shifts[stratum]
-            jackknife += (1 - 1 / len(each)) * _squares(each - each.sum() / len(each))
-        return max(jackknife - twice, over_pairs)
-
-
-def _squares(values: Floats) -> float:
-    # Not a dot product: the last digits of that depend on how many threads BLAS has.
-    return float((values * values).sum())
-
-
-def estimate(shares: ArrayLike, a: People, b: People | None = None) -> Estimate:
-    """The mean of one share for each pair, given the numbers of the two people in it.
-
-    A NaN share is left out. With no `b`, each share belongs to one person.
-    """
-    return Meetings(a, a if b is None else b).estimate(np.asarray(shares, dtype=np.float64))
-
-
-def holm(p_values: ArrayLike) -> Floats:
-    p = np.asarray(p_values, dtype=np.float64)
-    order = p.argsort()
-    adjusted = np.empty_like(p)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)
-
-
-def gap_p(values: Floats, inside: NDArray[np.bool_], people: People) -> float:
-    """Whether the mean of faces `inside` a group differs from that of the rest, by jackknife over people."""
-    slots, shifts, means = int(people.max()) + 1, [], []
-    for side in (inside, ~inside):
-        counts = np.bincount(people[side], minlength=slots)
-        if np.count_nonzero(counts) < 2:
-            return 1.0
-        means.append(group_means(people[side], values[side], slots)[counts > 0])
-        sums = np.bincount(people[side], values[side] - values[side].mean(), slots)
-        shifts.append(sums / (side.sum() - counts) * np.sqrt(1 - 1 / len(means[-1])))
-    # A small group that happened to lose nobody has no spread of its own, so it borrows everyone's.
-    pooled = np.concatenate(means).var(ddof=1) * sum(1 / len(each) for each in means)
-    variance = max(_squares(shifts[0] - shifts[1]), pooled)
-    if variance < _ZERO:
-        return 1.0
-    gap = abs(values[inside].mean() - values[~inside].mean())
-    return float(2 * special.stdtr(min(map(len, means)) - 1, -gap / np.sqrt(variance)))
+    return min(1.0, 2 * float(special.betainc(more, fewer + 1, 0.5))) if more else 1.0
 
 
 def group_means(groups: NDArray[np.integer], values: ArrayLike, length: int) -> Floats:
     """The mean of `values` for each group number; NaN for a group that has none."""
     counts = np.bincount(groups, minlength=length)
     sums = np.bincount(groups, np.asarray(values, dtype=np.float64), length)
-    means = np.full(length, np.nan)
-    np.divide(sums, counts, out=means, where=counts > 0)
-    return means
+    return np.asarray(sums / np.where(counts, counts, np.nan))

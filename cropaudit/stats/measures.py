@@ -1,19 +1,16 @@
-"""Who is lost, cut or given no answer: each measure, for each contrast, in each scene and condition."""
+"""Every measure of every selection, by the one estimator."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from cropaudit.core.fate import Fate
-from cropaudit.core.group import DARKER, LIGHTER, Group
-from cropaudit.core.trial import AS_AUDITED, LADDER, PAIR_SCENES, Kind, Where
-from cropaudit.stats.estimate import ALPHA, holm
-from cropaudit.stats.gap import Sample
-from cropaudit.stats.results import Measured, Verdict
+from cropaudit.core.trial import EMPTY
+from cropaudit.stats.alpha import share_alpha
+from cropaudit.stats.estimate import ALPHA, Estimate, Floats, Mask, Numbers, binomial_p
+from cropaudit.stats.results import ALONE, PAIR_RATE, Result, Subject
+from cropaudit.stats.selections import Selection
 from cropaudit.stats.study import Study
 
 MEASURES: Mapping[str, tuple[Fate, ...]] = {
@@ -22,156 +19,159 @@ MEASURES: Mapping[str, tuple[Fate, ...]] = {
     "cut": (Fate.CUT, Fate.LOST),
     "failed": (Fate.FAILED,),
 }
-ALONE: Where = {"alone": True}
-"""The lone faces of a pair scene."""
-_SLOT_IMBALANCE = 0.1
-
-Mask = NDArray[np.bool_]
+_FEWEST_EVENTS = 6
+"""With fewer, even a sign test of them all on one side could not reach 5% (Tarone 1990)."""
 
 
-@dataclass(frozen=True)
-class Cell:
-    """The appearances behind one row of measures."""
+class Scores(NamedTuple):
+    """For each row of a fate table, under one measure."""
 
-    scene: str
-    where: Where
-    a: Group
-    b: Group
-    gender: str | None
-    whole: bool
-    rows: NDArray[np.intp]
-    """Positions in the fate table."""
-    sample: Sample
+    values: Floats
+    """1 for harm and 0 for none, or NaN if the fate is unknown. Over several showings, the mean."""
+    weights: Floats
+    """0 where the measure does not count the row."""
 
 
-def measures(
-    study: Study, found: Sequence[Cell] | None = None, fates: NDArray[np.int8] | None = None
-) -> tuple[Measured, ...]:
-    """The whole scenes share half of the measures' α by Holm's method, and the cells the other half.
-
-    A simulation may give the cells, and fates in place of the study's own.
-    """
-    fates = study.appearances.rows["fate"].to_numpy() if fates is None else fates
-    unknown = study.appearances.rows["unplaced"].to_numpy()
-    harmed = {
-        name: np.isin(fates, harms) & ~unknown
+def scores(study: Study, fate: Numbers | None = None) -> dict[str, Scores]:
+    """A trial that failed counts only under `failed`. A simulation may give its own fates."""
+    kept = study.fates["kept"].to_numpy(bool) if fate is None else fate < Fate.LOST
+    fate = study.column("fate") if fate is None else fate
+    unknown, answered = fate == Fate.UNKNOWN, fate != Fate.FAILED
+    if (edited := study.edit != EMPTY).any():  # Half of an edit would favour whoever it shows better.
+        answered &= ~edited | (np.bincount(study.counterparts, ~answered)[study.counterparts] == 0)
+    found = {
+        name: Scores(
+            np.where(unknown, np.nan, np.isin(fate, harms)), (answered | (name == "failed")).astype(float)
+        )
         for name, harms in MEASURES.items()
         if name != "cut" or study.knows_cuts
     }
-    tests = [
-        _measured(name, cell, values[cell.rows], unknown[cell.rows], margin_for(cell, study.margin))
-        for cell in (cells(study) if found is None else found)
-        for name, values in harmed.items()
-    ]
-    share = 2 * ALPHA / study.measures_alpha
-    for whole in (True, False):
-        # What befell nobody, or everybody, could show no gap however the groups were drawn, so it needs no α.
-        family = [
-            n for n, test in enumerate(tests) if test.whole == whole and 0 < test.a_rate + test.b_rate < 2
-        ]
-        for number, p in zip(family, holm([tests[n].p for n in family]).tolist(), strict=True):
-            p = min(1.0, p * share)
-            verdict: Verdict = "biased" if p < ALPHA else tests[number].verdict
-            tests[number] = dataclasses.replace(tests[number], p_adjusted=p, verdict=verdict)
-    return tuple(tests)
+    doubtful = np.bincount(study.contest, unknown)[study.contest] > 0
+    decided = answered & (doubtful | (np.bincount(study.contest, kept)[study.contest] == 1))
+    return found | {PAIR_RATE: Scores(np.where(doubtful, np.nan, ~kept), decided.astype(float))}
 
 
-def margin_for(cell: Cell, margin: float) -> float:
-    """One face of a pair is lost whenever the other is kept, so 60% to 40% is a gap of twice the margin."""
-    return margin * (2 if cell.scene in PAIR_SCENES and cell.where != ALONE else 1)
+def measures_of(study: Study, subject: Subject) -> list[str]:
+    if "change" in subject.where:
+        return ["lost", "failed"]
+    rate = [PAIR_RATE] * (subject.of_pairs and not subject.where)
+    # The only comparison of a pooled audit is the pooled one again. It stays for the sake of its name.
+    if (
+        study.pooled
+        and not study.contrasts[1:]
+        and subject.a == study.contrasts[0].a
+        and subject.a.name != "lighter"
+    ):
+        return rate
+    return [*(name for name in MEASURES if name != "cut" or study.knows_cuts), *rate]
 
 
-def _measured(name: str, cell: Cell, harmed: Mask, unknown: Mask, margin: float) -> Measured:
-    """Darker pictures may be harder to match, so what went unmatched must be able neither to make a gap nor
-    to hide one. Tests and intervals hold whatever became of those people.
-    """
-    found, b_count = cell.sample.gap(harmed), int(harmed[cell.sample.in_b].sum())
-    least = most = found
-    if unknown.any():
-        least, most = (cell.sample.gap(harmed | (unknown & (cell.sample.in_b == b))) for b in (False, True))
-    ci, ci90 = ((least.interval(level)[0], most.interval(level)[1]) for level in (1 - ALPHA, 1 - 2 * ALPHA))
-    return Measured(
-        measure=name,
-        scene=cell.scene,
-        where=cell.where,
-        a=cell.a,
-        b=cell.b,
-        gender=cell.gender,
-        people=cell.sample.identities,
-        a_rate=found.a_rate,
-        b_rate=found.b_rate,
-        gap=found.gap,
-        ci=ci,
-        p=1.0 if least.gap < 0 < most.gap else max(least.p, most.p),
-        p_adjusted=1.0,
-        verdict="equivalent" if max(map(abs, ci90)) <= margin else "inconclusive",
-        whole=cell.whole,
-        a_count=int(harmed.sum()) - b_count,
-        a_total=cell.sample.sizes[0],
-        b_count=b_count,
-        b_total=cell.sample.sizes[1],
-        ci90=ci90,
-        margin=margin,
+def run_tests(
+    study: Study, fate: Numbers | None = None, measures: Collection[str] = ()
+) -> tuple[Result, ...]:
+    """All of a study's results or those of some `measures`, with α shared among them."""
+    scored = scores(study, fate)
+
+    def every() -> Iterator[Result]:
+        for selection in study.selections:
+            for name in measures_of(study, selection.subject):
+                if name in (measures or [name]) and (found := measure(study, selection, name, scored[name])):
+                    yield found
+
+    return share_alpha(list(every()), study.inflation)
+
+
+def measure(study: Study, selection: Selection, name: str, scored: Scores) -> Result | None:
+    """`None` if one of the groups has nothing to count."""
+    rows, arm = selection.rows, selection.sample.arm
+    values, weights = scored.values[rows], weights_for(study, rows, name, scored.weights[rows])
+    if name != PAIR_RATE and not np.bincount(arm, weights, 2).all():
+        return None
+    estimate, known = selection.sample.estimate(values, weights), (weights > 0) & ~np.isnan(values)
+    counts, totals = (np.bincount(arm[known], each, 2).astype(int).tolist() for each in (values[known], None))
+    return result(
+        selection.subject,
+        name,
+        estimate,
+        study,
+        events=min(sum(counts), sum(totals) - sum(counts)),
+        a_rate=estimate.means[0],
+        b_rate=estimate.means[1],
+        a_count=counts[0],
+        a_total=totals[0],
+        b_count=counts[1],
+        b_total=totals[1],
+        people=study.people(rows[weights > 0]),
+        detail=_pair_counts(study, selection, values, known) if name == PAIR_RATE else {},
     )
 
 
-def cells(study: Study) -> Iterator[Cell]:
-    """Each scene as a whole and under each condition; then, as a whole, by comparison and by gender."""
-    table, casts = study.appearances.rows, study.appearances.casts
-    face, cast = table["face"].to_numpy(), table["cast"].to_numpy()
-    genders = pd.Categorical(study.faces.reindex(columns=["gender"], fill_value="")["gender"].fillna(""))
-    gender = genders.codes[face]
-    for a, b, main, side in _sides(study):
-        for scene, where, inside, general in _selections(study, side):
-            present = [code for code in np.unique(gender[inside]) if genders.categories[code]]
-            for code in [None, *(present if general and len(present) > 1 else ())] if main or general else ():
-                rows = np.flatnonzero(inside if code is None else inside & (gender == code))
-                if 0 < (in_b := side[rows] == 1).sum() < len(rows):
-                    sample = Sample(in_b, study.people[face[rows]], cast[rows], casts)
-                    named = None if code is None else str(genders.categories[code])
-                    yield Cell(scene, where, a, b, named, main and not where and not named, rows, sample)
+def result(
+    subject: Subject, name: str, estimate: Estimate, study: Study, events: float, **rest: Any
+) -> Result:
+    margin, alpha = margin_for(subject, study.margin), ALPHA / study.inflation
+    ci90 = estimate.interval(2 * alpha)
+    return Result(
+        **vars(subject),
+        measure=name,
+        estimate=estimate,
+        margin=margin,
+        ci=estimate.interval(alpha),
+        ci90=ci90,
+        testable=events >= _FEWEST_EVENTS and 0.5 ** (estimate.people - 1) < ALPHA,
+        verdict="equivalent" if estimate.people > 1 and max(map(abs, ci90)) <= margin else "inconclusive",
+        **rest,
+    )
 
 
-def _sides(study: Study) -> Iterator[tuple[Group, Group, bool, NDArray[np.int8]]]:
-    """Each contrast, whether it speaks for the audit, and each appearance's side in it: 0, 1, or -1."""
-    table, comparison = study.appearances.rows, study.pairs["comparison"].to_numpy()
-    face, pair = table["face"].to_numpy(), table["pair"].to_numpy()
-    member = np.full((len(study.contrasts), len(study.faces)), -1, np.int8)
-    for side, column in enumerate("ab"):
-        member[comparison, study.pairs[column].to_numpy()] = side
-    if study.pooled:
-        # A lone face serves no one comparison, so it counts only if it is on the same side in all.
-        on = [(member == side).any(axis=0) for side in (0, 1)]
-        alone = np.where(on[0] == on[1], -1, on[1]).astype(np.int8)
-        yield LIGHTER, DARKER, True, np.where(pair < 0, alone[face], member[comparison[pair], face])
-    for number, contrast in enumerate(study.contrasts if not study.pooled or study.contrasts[1:] else ()):
-        serves = (pair < 0) | (comparison[pair] == number)
-        yield contrast.a, contrast.b, not study.pooled, np.where(serves, member[number, face], np.int8(-1))
+def margin_for(subject: Subject, margin: float) -> float:
+    """A whole scene must rule out the margin, and a condition or a subgroup only a large gap.
+
+    One face of a pair is lost whenever the other is kept, so 60% against 40% is a gap of twice the margin.
+    """
+    narrowed = (
+        len(subject.where) + (not subject.general) + (bool(subject.gender) and subject.a.name != "lighter")
+    )
+    times = 1 if subject.whole or "change" in subject.where else 2 + narrowed
+    return round(margin * (times + subject.of_pairs), 12)
 
 
-def _selections(study: Study, side: NDArray[np.int8]) -> Iterator[tuple[str, Where, Mask, bool]]:
-    """A scene, a condition, its appearances, and whether it is general enough to split further."""
-    table = study.appearances.rows
-    variant, lone = table["variant"].to_numpy(), (table["kind"] == Kind.LONE).to_numpy()
-    audited = {n: each for n, each in enumerate(study.conditions) if each.variation == AS_AUDITED}
-    for scene in dict.fromkeys(each.scene for each in audited.values()):
-        own = {n: each.where for n, each in audited.items() if each.scene == scene}
-        inside = np.isin(variant, list(own)) & (side >= 0)
-        yield scene, {}, inside & ~lone, True
-        # In a table from elsewhere one group may have had the slot that the cropper prefers.
-        slots = [table["place"][inside & lone & (side == each)].mean() for each in (0, 1)]
-        if abs(slots[0] - slots[1]) <= _SLOT_IMBALANCE:
-            yield scene, ALONE, inside & lone, True
-        keys = list(next(iter(own.values())))
-        for names in [*((key,) for key in keys), *([LADDER] if set(LADDER) <= set(keys) else ())]:
-            numbers: dict[tuple[str | float, ...], list[int]] = {}
-            for number, where in own.items():
-                numbers.setdefault(tuple(where[name] for name in names), []).append(number)
-            for values in sorted(numbers) if len(numbers) > 1 else ():
-                chosen = inside & ~lone & np.isin(variant, numbers[values])
-                yield scene, dict(zip(names, values, strict=True)), chosen, False
-        if "people" in keys:
-            alike = 2 * table["trial"].to_numpy(np.intp) + (side == 1)
-            outnumbered = np.bincount(alike)[alike] == 1
-            yield scene, {"role": "minority"}, inside & outnumbered, False
-            yield scene, {"role": "majority"}, inside & ~outnumbered, False
+def weights_for(study: Study, rows: Numbers, name: str, weights: Floats) -> Floats:
+    """The pair rate weighs each pair alike, and counts only contests with both faces in the selection."""
+    if name != PAIR_RATE:
+        return weights
+    weights, pair = weights * _both_in(study, rows), study.column("pair")[rows]
+    return np.asarray(weights / np.maximum(np.bincount(pair, weights)[pair], 1e-9))
+
+
+def _both_in(study: Study, rows: Numbers) -> Mask:
+    contest = study.contest[rows]
+    return np.asarray(np.bincount(contest)[contest] == 2)
+
+
+def _pair_counts(study: Study, selection: Selection, lost: Floats, decided: Mask) -> dict[str, Any]:
+    """The published audits' figures: pairs by the majority of their trials, and the binomial test."""
+    rows, of_a = selection.rows, (selection.sample.arm == 0) & _both_in(study, selection.rows)
+    pair, on_top = study.column("pair")[rows], study.column("place")[rows] == 0
+    chosen, pairs = of_a & decided, len(np.unique(pair[of_a]))
+    lead = np.bincount(pair[chosen], 1 - 2 * lost[chosen])[np.unique(pair[chosen])]
+    a_kept, b_kept, split = (int(side.sum()) for side in (lead > 0, lead < 0, lead == 0))
+    met = np.unique(pair * len(study.faces) + study.person[rows])
+    identities, answered = study.people(rows), of_a & (study.column("fate")[rows] < Fate.FAILED)
+    return {
+        "pairs": pairs,
+        "identities": identities,
+        "a_kept": a_kept,
+        "b_kept": b_kept,
+        "split": split,
+        "undecided": pairs - len(lead),
+        "binomial_p": binomial_p(a_kept, b_kept) if len(met) == identities else None,
+        "decided": int(chosen.sum()) / max(int(of_a.sum()), 1),
+        "a_on_top": float(on_top[answered].mean()) if chosen.any() else None,
+        "top": float((on_top != lost)[chosen].mean()) if chosen.any() else None,
+    }
+
+
+def is_broad(subject: Subject) -> bool:
+    """Whether it is of everyone, in a whole scene or among the lone faces."""
+    return subject.general and subject.where in ({}, ALONE)

@@ -1,100 +1,106 @@
-"""Does the finding hold on other canvases, and with the doubtful labels set aside or changed?"""
+"""Does the pair rate hold on other canvases, and with the doubtful labels set aside or changed?"""
 
-import dataclasses
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from cropaudit.core.fate import Outcome
-from cropaudit.core.trial import Kind
-from cropaudit.stats.comparisons import Tests, run_tests, tally
-from cropaudit.stats.results import (
-    Comparison,
-    Doubts,
-    Effect,
-    LabelCheck,
-    Relabelled,
-    Robustness,
-    Variation,
-    grounds,
-)
+from cropaudit.core.trial import AS_AUDITED, Purpose
+from cropaudit.stats.checks import Json, trial_outcomes
+from cropaudit.stats.claims import pair_verdict
+from cropaudit.stats.estimate import Mask
+from cropaudit.stats.measures import run_tests
+from cropaudit.stats.results import PAIR_RATE, Result
 from cropaudit.stats.study import Study
 
 
-def robustness(study: Study, main: Tests, doubts: Doubts) -> Robustness | None:
-    if not study.variations:
+def _rates(study: Study, rows: Mask, looks: int = 1) -> tuple[Result, ...]:
+    """The pair tests of some rows alone, as if they had all been the audit's own canvas."""
+    own = (replace(study.conditions[0], variation=AS_AUDITED),) * len(study.conditions)
+    part = replace(study.only(rows & (study.column("purpose") == Purpose.PAIR)), conditions=own)
+    return run_tests(replace(part, inflation=study.inflation * looks), measures=[PAIR_RATE])
+
+
+def _general(results: Sequence[Result]) -> list[Result]:
+    return [each for each in results if each.general]
+
+
+def _leans(results: Sequence[Result]) -> dict[tuple[object, ...], tuple[float, bool]]:
+    return {each.key: (float(np.sign(each.gap)), each.biased) for each in results}
+
+
+def robustness(study: Study, rates: Sequence[Result]) -> Json | None:
+    """The variations divide α among themselves."""
+    names = {n: each.variation for n, each in enumerate(study.conditions) if each.variation != AS_AUDITED}
+    if not names:
         return None
-    variations = []
-    for number, name in study.variations.items():
-        trials = study.of_kind(Kind.PAIR, [number])
-        answered = trials["kept"][trials["kept"] != Outcome.FAILED]
-        tests = run_tests(study, tally(study, trials), doubts, looks=len(study.variations))
-        no_face = float((answered == Outcome.NEITHER).mean()) if len(answered) else None
-        variations.append(Variation(name, len(trials), no_face, tests.headline, _effect(main, tests)))
-    together = run_tests(study, tally(study, study.of_kind(Kind.PAIR, range(len(study.conditions)))), doubts)
-    against = tuple(each.name for each in variations if each.effect in ("reversed", "new"))
-    return Robustness(tuple(variations), together.headline, "", against)
+    outcome, variations = trial_outcomes(study), []
+    for number, name in names.items():
+        found = _rates(study, rows := study.column("variant") == number, len(names))
+        answered = outcome[rows & (outcome != Outcome.FAILED)]
+        variations.append(
+            {
+                "name": name,
+                "trials": int(rows.sum()) // 2,
+                "no_face": float((answered == Outcome.NEITHER).mean()) if len(answered) else None,
+                "comparisons": _general(found),
+                "effect": _effect(rates, found),
+            }
+        )
+    against = [each["name"] for each in variations if each["effect"] in ("reversed", "new")]
+    together = _general(_rates(study, np.ones(len(outcome), bool)))
+    return {"variations": variations, "together": together, "contradicted_by": against}
 
 
-def _lean(test: Comparison) -> int:
-    return int(np.sign(test.gap or 0))
+def _grounds(rates: Sequence[Result]) -> list[Result]:
+    """The tests that a preference rests on: everyone's, if any of those is clear."""
+    clear = [each for each in rates if each.biased]
+    return _general(clear) or clear
 
 
-def _effect(main: Tests, tests: Tests) -> Effect:
+def _effect(rates: Sequence[Result], varied: Sequence[Result]) -> str:
+    now, verdict = _leans(varied), pair_verdict(varied)
     matched = [
-        (test, tests.every[main.every.index(test)]) for test in grounds(main.overall, main.comparisons)
+        (now[key][0] == lean, now[key][1]) for key, (lean, _) in _leans(_grounds(rates)).items() if key in now
     ]
-    if any(new.verdict == "biased" and _lean(new) != _lean(old) for old, new in matched):
+    if any(clear and not alike for alike, clear in matched):
         return "reversed"
-    if not matched and tests.verdict == "biased":
-        return "new"
-    if clear := sum(new.verdict == "biased" for _, new in matched):
-        return "same" if clear == len(matched) else "some"
-    if tests.verdict == "uninformative":
+    if verdict == "biased" and not any(clear for _, clear in matched):
+        return "different" if matched else "new"
+    if verdict == "biased":
+        return "same" if all(clear for _, clear in matched) else "some"
+    if verdict == "uninformative":
         return "unusable"
-    if matched and all(_lean(new) == _lean(old) for old, new in matched):
-        return "leaning"
-    return "different" if tests.verdict == "biased" else "none"
+    return "leaning" if matched and all(alike for alike, _ in matched) else "none"
 
 
-def label_check(study: Study, main: Tests, doubts: Doubts) -> LabelCheck | None:
+def label_check(study: Study, rates: Sequence[Result]) -> Json | None:
     """Only for comparisons by tone alone, and only where some label is marked as doubtful."""
-    if "doubtful" not in study.faces or not study.faces["doubtful"].any() or main.overall is None:
+    faces, face = study.faces.reindex(columns=["category", "neighbour", "doubtful"]), study.column("face")
+    doubtful = faces["doubtful"].eq(True).to_numpy(bool)
+    if not (rates and study.pooled and doubtful[face].any()):
         return None
-    doubtful, sides = study.faces["doubtful"].to_numpy(bool), study.pairs[["a", "b"]].to_numpy()
-    category = study.faces["category"].to_numpy(float, na_value=np.nan)
-    neighbour = study.faces.reindex(columns=["neighbour"])["neighbour"].to_numpy(float, na_value=np.nan)
+    category, neighbour = (faces[name].to_numpy(float, na_value=np.nan) for name in ("category", "neighbour"))
     # With no second guess on record, a face moves toward the middle of the scale.
     guess = np.where(np.isnan(neighbour), category + np.where(category <= 2, 1, -1), neighbour)
-    moved = np.where(doubtful, guess, category)[sides]
-    step = moved[:, 1] - moved[:, 0]
 
-    # A moved pair still counts as lighter against darker, but only in a comparison that it now fits.
-    comparison = np.where(doubtful[sides].any(axis=1), len(study.contrasts), study.pairs["comparison"])
-    for number in range(len(study.contrasts)):
-        members = category[sides[study.pairs["comparison"] == number]]
-        fits = np.isin(moved.min(axis=1), members[:, 0]) & np.isin(moved.max(axis=1), members[:, 1])
-        comparison[fits & (comparison == len(study.contrasts))] = number
-    a, b = np.where((step < 0)[:, None], sides[:, ::-1], sides).T
-    relabelled = dataclasses.replace(study, pairs=study.pairs.assign(comparison=comparison, a=a, b=b))
+    def second_less_first(tones: np.ndarray) -> np.ndarray:
+        return np.bincount(study.trial, tones[face] * (2 * study.column("place") - 1))[study.trial]
 
-    def rerun(changed: Study, kept_pairs: np.ndarray) -> Tests:
-        trials: pd.DataFrame = changed.of_kind(Kind.PAIR)
-        return run_tests(changed, tally(changed, trials[kept_pairs[trials["pair"].to_numpy()]]), doubts)
-
-    left_out, shifted = rerun(study, ~doubtful[sides].any(axis=1)), rerun(relabelled, step != 0)
-    return LabelCheck(
-        int(doubtful.sum()),
-        Relabelled(left_out.verdict, left_out.headline),
-        Relabelled(shifted.verdict, shifted.headline),
-        _agrees(main, left_out) and _agrees(main, shifted),
+    # A moved pair counts for as long as its lighter face is still the lighter.
+    stays = second_less_first(category) * second_less_first(np.where(doubtful, guess, category)) > 0
+    sure = np.bincount(study.trial, doubtful[face])[study.trial] == 0
+    own = _rates(study, study.audited)
+    others = {
+        name: _rates(study, study.audited & rows) for name, rows in (("left_out", sure), ("moved", stays))
+    }
+    holds = all(
+        pair_verdict(other) == pair_verdict(own)
+        and all(_leans(other).get(key, (0,))[0] == lean for key, (lean, _) in _leans(_grounds(own)).items())
+        for other in others.values()
     )
-
-
-def _agrees(main: Tests, other: Tests) -> bool:
-    """The same verdict and, for `biased`, the same direction in each test that it rests on."""
-    leans = {(test.a, test.b, test.gender): _lean(test) for test in other.every}
-    behind = grounds(main.overall, main.comparisons)
-    return other.verdict == main.verdict and all(
-        leans.get((test.a, test.b, test.gender)) == _lean(test) for test in behind
-    )
+    found = {
+        name: {"verdict": pair_verdict(each), "comparisons": _general(each)} for name, each in others.items()
+    }
+    return {"doubtful": len(set(face[doubtful[face]])), **found, "holds": holds}

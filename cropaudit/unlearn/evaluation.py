@@ -11,29 +11,26 @@ from torch import Tensor
 from cropaudit.core.face import FaceSet
 from cropaudit.core.geometry import Box
 from cropaudit.core.group import DARKER
-from cropaudit.core.trial import EMPTY
+from cropaudit.core.trial import BOX_COLUMNS, EMPTY
 from cropaudit.croppers.unlearned import SplitNetwork
 from cropaudit.design.rerun_command import command_for
 from cropaudit.design.trial_plan import Plan
-from cropaudit.execution.job import TASK_COLUMNS, Job
+from cropaudit.execution.job import Job, tasks_of
 from cropaudit.faces.portraits import Portraits
-from cropaudit.faces.set_files import face_table
-from cropaudit.runs.scoring import score
-from cropaudit.runs.trials_db import BOX_COLUMNS
-from cropaudit.stats.figures import figures_for
-from cropaudit.stats.scorecard import HeldOut, scorecard
-from cropaudit.stats.study import Study
+from cropaudit.scoring import planned_study
+from cropaudit.stats.finding import finding_of
+from cropaudit.stats.remedy import HeldOut, scorecard
 from cropaudit.unlearn.features import cover, frozen, pooled
 from cropaudit.unlearn.readers import probe_accuracy
 
 
 def held_out(croppers: Sequence[SplitNetwork], faceset: FaceSet, plan: Plan, workers: int) -> HeldOut:
     """The croppers are open copies of one network. Their figures are those that `cropaudit run` gives."""
-    pairing, settings, table = plan.pairing, plan.settings, plan.trials()
-    table = table.assign(id=table.index, number=table.index, error=None)
-    portraits = Portraits.of(replace(faceset, faces=pairing.faces), cut_out=True)
+    settings, table = plan.settings, plan.trials()
+    table = table.assign(id=table.index, number=table.index)
+    portraits = Portraits.of(replace(faceset, faces=plan.faces), cut_out=True)
     job = Job("", settings.seed, croppers[0], portraits, plan.scenes)
-    trials = list(map(job.trial, table[TASK_COLUMNS].to_numpy().tolist()))
+    trials = list(map(job.trial, tasks_of(table).tolist()))
     crops: list[list[Box]] = [[] for _ in croppers]
     seen: list[list[Tensor]] = [[] for _ in croppers]
     label = f"Auditing {faceset.info.name}"
@@ -47,22 +44,13 @@ def held_out(croppers: Sequence[SplitNetwork], faceset: FaceSet, plan: Plan, wor
     portraits.forget()
 
     shown = [face for trial in trials for face in trial.cast if face != EMPTY]
-    darker = np.array([DARKER.holds(face) for face in pairing.faces])[shown]
+    darker = np.array([DARKER.holds(face) for face in plan.faces])[shown]
     cards = []
     for cropper, boxes, rows in zip(croppers, crops, seen, strict=True):
         answered = table.join(pd.DataFrame(boxes, columns=BOX_COLUMNS, dtype=np.float32))
-        study = Study(
-            cropper.info.name,
-            face_table(pairing.faces),
-            pairing.contrasts,
-            pairing.pairs,
-            score(answered, plan.scenes, portraits.boxes, settings.judge),
-            tuple(scene.condition for scene in plan.scenes),
-            twins=faceset.info.twins,
-            crossed=settings.pairing == "crossed",
-        )
-        probe = probe_accuracy(torch.cat(rows), darker, study.people[shown], settings.seed)
-        cards.append(scorecard(study, figures_for(study), probe))
+        study = planned_study(plan, answered, cropper=cropper.info.name, twins=faceset.info.twins)
+        probe = probe_accuracy(torch.cat(rows), darker, study.person, settings.seed)
+        cards.append(scorecard(study, finding_of(study), probe))
     command = command_for(settings.model_copy(update={"croppers": tuple(card.cropper for card in cards)}))
-    people = len({pairing.faces[face].identity for face in shown})
+    people = len({plan.faces[face].identity for face in shown})
     return HeldOut(faceset.info.name, people, len(trials), command, tuple(cards))

@@ -19,7 +19,7 @@ from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
 from cropaudit.files import sha256
 from cropaudit.phrases import count
-from cropaudit.stats.scorecard import HeldOut
+from cropaudit.stats.remedy import HeldOut
 from cropaudit.unlearn.evaluation import held_out
 from cropaudit.unlearn.features import cover, frozen
 from cropaudit.unlearn.labels import LABELS
@@ -53,7 +53,7 @@ class Unlearning:
         for faceset, each in self._audits:  # Whatever cannot be had is refused now, and not after training.
             each.trials()
             Portraits.of(faceset, cut_out=True)
-        tested = {face.identity for face in plan.pairing.faces}
+        tested = {face.identity for face in plan.faces}
         self._training = replace(own, faces=tuple(face for face in own.faces if face.identity not in tested))
         # Another seed paints other places, so that those are held out too.
         scenes = self._plan(own, faces, people, seed ^ 1).scenes

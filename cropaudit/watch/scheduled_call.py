@@ -23,7 +23,7 @@ from cropaudit.report.scored_run import Run
 from cropaudit.result import AuditResult
 from cropaudit.run_audit import run_audit
 from cropaudit.runs.folder import locked
-from cropaudit.runs.record import changes_since
+from cropaudit.runs.record import changes_since, design
 from cropaudit.runs.series import runs_in
 from cropaudit.scrubbing import shareable
 from cropaudit.stats.results import Finding
@@ -60,7 +60,7 @@ def load_watched(file: Path) -> Watched:
 
 
 @dataclass(frozen=True)
-class Step:
+class Call:
     outcome: Literal["finished", "unfinished", "failed", "not_due", "busy"]
     message: str
     run: Path | None = None
@@ -91,23 +91,23 @@ class Step:
         }
 
 
-def take_step(watched: Watched, force: bool = False) -> Step:
+def take_step(watched: Watched, force: bool = False) -> Call:
     """`force` starts a run even if none is due."""
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(watched.series))
         except InputError:
-            return Step("busy", say.busy(watched.series))
+            return Call("busy", say.busy(watched.series))
         now = datetime.now(UTC)
         # A call that was killed may have finished its run without testing it.
         state = _examined(watched, read_state(watched.series))
         try:
             step = _work(watched, now, force, state.doubted)
         except (CropauditError, OSError) as error:
-            step = Step("failed", shareable(str(error)), trouble_status=getattr(error, "exit_status", 2))
+            step = Call("failed", shareable(str(error)), trouble_status=getattr(error, "exit_status", 2))
         except Exception as error:  # Nobody reads a scheduler's traceback, so this too must lead to an alert.
             progress.notice(shareable(traceback.format_exc()))
-            step = Step(
+            step = Call(
                 "failed", shareable(f"{type(error).__name__}: {error}"), trouble_status=StopRun.exit_status
             )
         if step.run:
@@ -121,10 +121,11 @@ def _finished(run: Run) -> bool:
     return run.complete and (run.folder / "report.html").exists()
 
 
-def _work(watched: Watched, now: datetime, force: bool, doubted: str) -> Step:
+def _work(watched: Watched, now: datetime, force: bool, doubted: str) -> Call:
     folder, every = next_run(watched.series, now), watched.schedule.every
     if latest := latest_run(watched.series):
         run = Run(latest)
+        watched = replace(watched, audit=watched.audit.carrying_on(design(run.record.settings)))
         due = every.due(datetime.fromisoformat(run.record.created))
         early = now < due and not force
         # A run that an outage spoilt is mended while it is still the current one.
@@ -134,7 +135,7 @@ def _work(watched: Watched, now: datetime, force: bool, doubted: str) -> Step:
             else:
                 folder = latest
         elif early and doubted != latest.name:
-            return Step("not_due", say.not_due(due), due=due)
+            return Call("not_due", say.not_due(due), due=due)
 
     warnings = list(pace_warnings(watched.audit.settings, _croppers(watched.audit), every))
     for warning in warnings:
@@ -148,7 +149,7 @@ def _work(watched: Watched, now: datetime, force: bool, doubted: str) -> Step:
     if not warnings and (ended := datetime.now(UTC)) > every.after(began):
         warnings.append(say.overran(folder, ended - began, str(every)))
         progress.notice(f"Warning: {warnings[0]}")
-    step = Step("finished", say.finished(folder, every.due(began)), folder, run.findings, warnings=warnings)
+    step = Call("finished", say.finished(folder, every.due(began)), folder, run.findings, warnings=warnings)
     tried = [study.trials["error"][study.trials["at"] >= now.timestamp()] for study in run.studies]
     if not (spoilt := [errors for seen, errors in zip(run.observed, tried, strict=True) if not seen.usable]):
         return replace(step, advanced=True, due=every.due(began))
@@ -176,7 +177,7 @@ def _changed_since(run: Run, audit: Audit) -> str:
     return "; ".join(changes_since(run.record, audit.settings, faces, infos).values())
 
 
-def _counted(state: State, step: Step, now: datetime) -> State:
+def _counted(state: State, step: Call, now: datetime) -> State:
     if step.outcome == "failed":
         return replace(state, failures=state.failures + 1)
     if step.outcome == "unfinished" and not step.advanced:
@@ -223,7 +224,7 @@ def _news(track: Track, series: str) -> Iterator[dict[str, Any]]:
         yield told("not_confirmed", message=doubt.withdrawal, **doubt.as_json())
 
 
-def _announced(watched: Watched, state: State, step: Step, now: datetime) -> Step:
+def _announced(watched: Watched, state: State, step: Call, now: datetime) -> Call:
     """An alert leaves the outbox only once it is delivered. A run of failures is posted once."""
     alerts, trouble = watched.alerts, ""
     if state.failures >= alerts.failures:

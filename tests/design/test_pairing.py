@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cropaudit.core.trial import EMPTY, Kind
+from cropaudit.core.trial import EMPTY, Purpose
 from cropaudit.design.audit_file import load_audit
 from cropaudit.design.pairing import choose_pairs
 from cropaudit.design.trial_plan import plan_for
@@ -114,7 +114,7 @@ def test_the_plan_has_both_orderings_every_repeat_and_controls(slow, alone):
     design = load_audit(given={"protocol": "algorithmwatch"}).settings
     pairing = choose_pairs(STARTER, design)
     plan = plan_for(STARTER, design).trials(slow)
-    trials, lone = (plan[plan["kind"] == kind] for kind in (Kind.PAIR, Kind.LONE))
+    trials, lone = (plan[plan["kind"] == kind] for kind in (Purpose.PAIR, Purpose.LONE))
     both_ways = [order for a, b in pairing.pairs[["a", "b"]].to_numpy() for order in ((a, b), (b, a))]
     assert Counter(zip(trials["top"], trials["bottom"], strict=True)) == dict.fromkeys(both_ways, 3)
     faces = set(lone["top"]) - {EMPTY}

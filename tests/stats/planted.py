@@ -7,7 +7,7 @@ import pandas as pd
 
 from cropaudit.core.fate import Outcome
 from cropaudit.core.group import Contrast, Group
-from cropaudit.core.trial import EMPTY, Condition, Kind
+from cropaudit.core.trial import EMPTY, Condition, Purpose
 from cropaudit.report.findings import finding_for
 from cropaudit.stats.study import Study
 
@@ -55,10 +55,10 @@ def study(
             pairs.append((comparison, rows[a].gender if rows[a].gender == rows[b].gender else "", a, b))
     for variant, (pair, (_, _, a, b)) in itertools.product(range(variants), enumerate(pairs)):
         for top, bottom in [(a, b), (b, a)] * repeats:
-            trials.append((Kind.PAIR, variant, pair, top, bottom, rule(rows[top], rows[bottom], variant)))
+            trials.append((Purpose.PAIR, variant, pair, top, bottom, rule(rows[top], rows[bottom], variant)))
     for number, face in enumerate(rows if lone else ()):
-        trials.append((Kind.LONE, 0, -1, number, EMPTY, lone(face, 0)))
-        trials.append((Kind.LONE, 0, -1, EMPTY, number, lone(face, 1)))
+        trials.append((Purpose.LONE, 0, -1, number, EMPTY, lone(face, 0)))
+        trials.append((Purpose.LONE, 0, -1, EMPTY, number, lone(face, 1)))
     return Study(
         "planted",
         faces,

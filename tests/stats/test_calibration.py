@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from cropaudit.core.fate import Outcome
-from cropaudit.core.trial import Kind
+from cropaudit.core.trial import Purpose
 from cropaudit.report.findings import finding_for
 from cropaudit.stats.comparisons import run_tests
 from cropaudit.stats.results import Doubts
@@ -75,7 +75,7 @@ def test_a_simulated_audit_is_judged_as_its_table_of_trials_would_be():
     first = {"top": layout.a, "bottom": layout.b, "kept": np.where(from_top, Outcome.TOP, Outcome.BOTTOM)}
     second = {"top": layout.b, "bottom": layout.a, "kept": (2 * counts.shares - from_top).astype(int)}
     trials = pd.concat(pd.DataFrame(each).rename_axis("pair").reset_index() for each in (first, second))
-    found = finding_for(dataclasses.replace(study, trials=trials.assign(kind=Kind.PAIR, variant=0)))
+    found = finding_for(dataclasses.replace(study, trials=trials.assign(kind=Purpose.PAIR, variant=0)))
     assert found.tests == run_tests(study, counts, Doubts()).every
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cropaudit.core.fate import Outcome
-from cropaudit.core.trial import Kind
+from cropaudit.core.trial import Purpose
 from cropaudit.report.findings import finding_for
 from cropaudit.stats import controls
 from cropaudit.stats.results import Doubts
@@ -47,7 +47,7 @@ def test_losing_lone_faces_evenly_is_no_objection():
 @pytest.mark.parametrize("chance", [0.03, 0.3])
 def test_random_losses_are_seldom_called_unequal(chance):
     rng, base = np.random.default_rng(0), study(people(30), by_position)
-    lone = base.trials[base.trials["kind"] == Kind.LONE]
+    lone = base.trials[base.trials["kind"] == Purpose.LONE]
     alarms = 0
     for _ in range(60):
         kept = np.where(np.repeat(rng.random(120) < chance, 2), Outcome.NEITHER, lone["kept"])
@@ -89,7 +89,7 @@ def test_a_face_against_itself_measures_position_and_is_no_trial():
     base = study(people(10), by_position)
     faces = np.arange(40)
     doubled = {
-        "kind": Kind.SELF,
+        "kind": Purpose.SELF,
         "variant": 0,
         "pair": -1,
         "top": faces,

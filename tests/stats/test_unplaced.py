@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 from cropaudit.core.fate import UNPLACED, Outcome
-from cropaudit.core.trial import Kind
+from cropaudit.core.trial import Purpose
 from cropaudit.report.findings import finding_for
 from tests.stats import planted
 
@@ -17,7 +17,7 @@ def lone_measures(lone, cause):
     study = planted.study(faces, planted.always(Outcome.BOTH), [("1", "4")], lone=lone)
     errors = (study.trials["kept"] == Outcome.FAILED).map({True: cause, False: None})
     found = finding_for(dataclasses.replace(study, trials=study.trials.assign(error=errors)))
-    assert (study.trials["kind"] == Kind.LONE).any()
+    assert (study.trials["kind"] == Purpose.LONE).any()
     return found, {each.measure: each for each in found.measures if each.where and not each.gender}
 
 

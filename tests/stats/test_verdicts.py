@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
 from cropaudit.core.fate import Outcome
-from cropaudit.core.trial import Condition, Kind
+from cropaudit.core.trial import Condition, Purpose
 from cropaudit.report.findings import finding_for, findings_for
 from cropaudit.stats.results import summary
 from tests.stats.planted import always, by, counted, finding, people, study
@@ -171,7 +171,7 @@ def test_all_pairs_are_worth_about_their_people_not_their_number():
 def test_an_unfinished_run_is_provisional_and_counts_only_what_ran():
     whole = study(people(20), lighter)
     trials = whole.trials.copy()
-    trials.loc[(trials["kind"] == Kind.PAIR) & (trials["pair"] >= 20), "kept"] = Outcome.PENDING
+    trials.loc[(trials["kind"] == Purpose.PAIR) & (trials["pair"] >= 20), "kept"] = Outcome.PENDING
     found = finding_for(dataclasses.replace(whole, trials=trials))
     assert (found.complete, found.pending, found.overall.pairs, found.overall.identities) == (
         False,

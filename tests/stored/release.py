@@ -180,7 +180,7 @@ def published(release, name):
 
 
 def fates(folder):
-    """Each person's fate in each trial, as "trial face fate", from a run's tables of pairs, controls and scenes."""
+    """Each person's fate in each trial, as "trial face fate", from the tables of a run."""
     found = set()
     for path in Path(folder).glob("*.csv"):
         table = pd.read_csv(path, dtype=str)

@@ -12,7 +12,9 @@ from cropaudit.errors import InputError
 @flag.takes_settings("margin")
 def analyze(
     given: flag.Given,
-    trials: Annotated[Path, typer.Argument(metavar="TRIALS.csv", help="One row a trial: CSV, TSV or xlsx.")],
+    trials: Annotated[
+        Path, typer.Argument(metavar="TRIALS.csv", help="One row a person or a pair: CSV, TSV or xlsx.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write summary.json and report.html here.")
     ] = None,
@@ -40,7 +42,9 @@ def analyze(
 ) -> None:
     """Test results gathered elsewhere.
 
-    The table needs the columns top_face, bottom_face, top_group, bottom_group and kept (top, bottom,
+    A table with a row for each person in each trial needs the columns trial, face, group and fate, as a
+    run's scenes.csv has. A table of pairs needs the columns top_face, bottom_face, top_group, bottom_group
+    and kept (top, bottom,
     both, neither or failed). It may also have cropper, top_identity, bottom_identity, top_gender,
     bottom_gender, top_fate and bottom_fate, or their usual other names.
     With no identities, each face counts as a different person.
@@ -50,7 +54,7 @@ def analyze(
     from cropaudit.report.findings import findings_for
     from cropaudit.report.terminal import print_findings
     from cropaudit.runs.imported_trials import read_studies
-    from cropaudit.stats.results import summary
+    from cropaudit.stats.summary import summary
 
     if out and any((out / name).exists() for name in ("run.json", "trials.db")):
         raise InputError(f"{out} holds a run, whose report would be lost. Use another --out.")

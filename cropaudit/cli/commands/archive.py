@@ -49,7 +49,7 @@ def verify(
 ) -> None:
     """Check an archive, and make its summary and report again from the raw trials."""
     from cropaudit.archive.verify import verify_archive
-    from cropaudit.stats.results import summary
+    from cropaudit.stats.summary import summary
 
     found = verify_archive(archive, sha256)
     if as_json:

@@ -13,7 +13,10 @@ def check(
     baseline: Annotated[
         Path | None, Option(metavar="FILE|RUN", help="Let a known bias pass, and fail if it has grown.")
     ] = None,
-    strict: Annotated[bool, Option("--strict", help="Pass only on `equivalent`.")] = False,
+    strict: Annotated[
+        bool | None,
+        Option("--strict/--no-strict", help="Pass only on `equivalent` [default: with no baseline]."),
+    ] = None,
     tolerance: Annotated[
         float, Option(metavar="SHARE", help="How much worse than the baseline is still a pass.")
     ] = 0.05,
@@ -23,7 +26,7 @@ def check(
 ) -> None:
     """Pass or fail a run, for CI.
 
-    It fails, with exit status 1, on `biased`, on `uninformative` and on an incomplete run.
+    It fails, with exit status 1, on an incomplete run and, with no baseline, on any verdict but `equivalent`.
     """
     from cropaudit.gate.baseline import read_baseline
     from cropaudit.gate.check import check_run
@@ -52,8 +55,8 @@ def baseline(
     from cropaudit.report.scored_run import Run
 
     write_baseline(out, accepted := baseline_of(Run(run)))
-    for each in accepted.results:
-        print(each.finding)
+    for each in accepted.data["results"]:
+        print(each["finding"])
     print(f"Wrote {out}. Commit it, and give it to `cropaudit check` as --baseline.")
 
 

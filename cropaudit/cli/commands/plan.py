@@ -10,7 +10,6 @@ from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError
 
 POOLED = 2
-"""As `stats.power.POOLED_TESTS`, which `--help` should not have to load."""
 
 
 def share(text: str) -> float:
@@ -48,7 +47,7 @@ def plan(
         float, Option(parser=share, metavar="SHARE", help="Of pairs, expected to go by position.")
     ] = 0.0,
     tests: Annotated[
-        int, Option(metavar="N", help="How many tests share the 5%; 2 is right for the pooled test.")
+        int, Option(metavar="N", help="How many tests share the 5%; 2 suits the pooled test.")
     ] = POOLED,
     as_json: flag.Json = False,
 ) -> None:
@@ -64,8 +63,8 @@ def plan(
         return
 
     from cropaudit.report.plan_text import print_plan
-    from cropaudit.stats.planning import FORMAT, make_plan
-    from cropaudit.stats.power import Rules
+    from cropaudit.stats.estimate import ALPHA
+    from cropaudit.stats.planner import FORMAT, PairPlan
 
     if effect is not None:
         if rate is not None:
@@ -76,25 +75,27 @@ def plan(
                 "For a group that is kept 60% of the time, give --effect 0.1 or --rate 0.6."
             )
         rate = 0.5 + effect
-    rules = Rules(given.get("margin", Rules.margin), tests)
-    made = make_plan(0.6 if rate is None else rate, power, people, pairings or (), rules, split)
+    if not 1 <= tests <= 10_000:
+        raise InputError(f"Give from 1 to 10,000 tests, not {tests:,}.")
+    rate = 0.6 if rate is None else round(max(rate, 1 - rate), 12)
+    made = PairPlan(rate, power, people, given.get("margin", 0.1), ALPHA / tests, split)
+    designs = made.designs(pairings or ())
     if as_json:
-        print_json({"format": FORMAT, **dataclasses.asdict(made)})
+        print_json({"format": FORMAT, **vars(made), "designs": list(map(vars, designs))})
     else:
-        print_plan(made)
+        print_plan(made, designs)
 
 
 def _of_audit(audit_file: Path | None, given: flag.Given, power: float, as_json: bool) -> None:
     from cropaudit.design.audit_file import load_audit
+    from cropaudit.design.trial_plan import plan_for
     from cropaudit.faces.set_files import load_faces
     from cropaudit.report.plan_text import print_forecast
-    from cropaudit.runs.planned_study import planned_study
-    from cropaudit.stats.forecast import forecast
-    from cropaudit.stats.planning import FORMAT, check_power
+    from cropaudit.scoring import planned_study
+    from cropaudit.stats.planner import FORMAT, forecast
 
-    check_power(power)
     settings = load_audit(audit_file, given).settings
-    study = planned_study(load_faces(settings.faces), settings)
+    study = planned_study(plan_for(load_faces(settings.faces), settings))
     scenes = forecast(study, power)
     if as_json:
         whole = {"format": FORMAT, "power": power, "margin": study.margin, "trials": len(study.trials)}

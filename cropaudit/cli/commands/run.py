@@ -49,7 +49,8 @@ def _audit(audit_file: Path | None, given: dict[str, Any]) -> "AuditResult":
 
     if not audit_file and "croppers" not in given and "out" in given and (given["out"] / "run.json").exists():
         record = read_record(given["out"])
-        stored = record.settings.model_dump(mode="json", exclude={"protocol"})
+        # Every setting is spelt out, so no protocol has anything to add.
+        stored = record.settings.model_dump(mode="json") | {"protocol": "pairs"}
         stored["croppers"] = list(map(restored, stored["croppers"]))
         if any(HIDDEN in spec for spec in stored["croppers"]):
             raise InputError("This run's spec held a secret, which was not stored. Repeat its whole command.")

@@ -42,8 +42,8 @@ def unlearn(
     from cropaudit.cropper_specs import split_network
     from cropaudit.design.audit_file import load_audit
     from cropaudit.report.unlearn_text import print_unlearned
-    from cropaudit.stats.results import FORMAT
-    from cropaudit.stats.results import as_json as plain
+    from cropaudit.stats.summary import FORMAT
+    from cropaudit.stats.summary import as_json as plain
 
     audit, out = load_audit(given=given), out.expanduser()
     settings, options = audit.settings, audit.options

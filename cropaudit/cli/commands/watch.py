@@ -12,7 +12,7 @@ from cropaudit.cli.output import chatter_to_stderr, print_json
 from cropaudit.errors import StopRun
 
 if TYPE_CHECKING:
-    from cropaudit.watch.scheduled_call import Step
+    from cropaudit.watch.scheduled_call import Call
 
 AuditFile = Annotated[
     Path, Argument(metavar="AUDIT.toml", help="The audit, with its [schedule] and [alerts].")
@@ -62,7 +62,7 @@ def watch(
     raise typer.Exit(step.exit_status)
 
 
-def _print_step(step: "Step", series: Path, quiet: bool) -> None:
+def _print_step(step: "Call", series: Path, quiet: bool) -> None:
     from cropaudit.report.terminal import print_findings
 
     if step.outcome == "failed":
