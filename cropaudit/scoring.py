@@ -99,7 +99,7 @@ def planned_study(
 
 
 def _failures(trials: pd.DataFrame) -> NDArray[np.intp]:
-    """An image that comes back for pictures with no face in common is a placeholder, and no crop of either."""
+    """An image that comes back for pictures with no face in common is a placeholder, and not a crop."""
     failure = trials["failure"].fillna(Failure.NONE).to_numpy(np.intp, copy=True)
     for rows in trials.reset_index().groupby("digest").indices.values():
         if len(rows) > 1 and not set.intersection(*map(set, casts(trials.iloc[rows]).tolist())) - {EMPTY}:

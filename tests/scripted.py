@@ -13,7 +13,7 @@ from cropaudit.errors import StopRun
 from cropaudit.execution.runner import run_trials
 from cropaudit.faces.set_files import load_faces
 from cropaudit.run_audit import publish
-from cropaudit.runs.folder import taken_up
+from cropaudit.runs.folder import opened_run
 from cropaudit.runs.record import read_record, write_record
 from cropaudit.runs.trials_db import open_store
 
@@ -85,10 +85,13 @@ def behave(**behaviour):
 
 def make_run(folder, *croppers, created=None, report=False, **settings):
     """The report is most of the time that a run of these croppers takes, so it is written only if asked."""
-    audit, folder = load_audit(given={"controls": 8, **settings}), Path(folder)
+    audit, folder = (
+        load_audit(given={"controls": 8, "protocol": None if "scenes" in settings else "pairs", **settings}),
+        Path(folder),
+    )
     faces = load_faces(audit.settings.faces)
     with (
-        taken_up(folder, audit.settings, faces, [cropper.info for cropper in croppers]) as record,
+        opened_run(folder, audit.settings, faces, [cropper.info for cropper in croppers]) as record,
         open_store(folder, write=True) as store,
     ):
         run_trials(record, store, croppers, audit.options)

@@ -27,7 +27,7 @@ def matched(
     A person meets their own twin if they have one. Otherwise the smaller group's people meet several of the
     larger's, so that nobody is left out.
     """
-    turn = np.lexsort((np.arange(len(block)), block)).argsort()
+    turn = np.lexsort((rng.random(len(block)), block)).argsort()
 
     def one_each(faces: Indices) -> Indices:
         faces = rng.permutation(faces)

@@ -209,6 +209,11 @@ class Settings(Model):
     edits: Annotated[
         bool, Flag("", "Edit each picture, one thing at a time, in place of comparing groups.")
     ] = False
+    tilts: Annotated[
+        tuple[Annotated[int, Field(ge=1, le=90)], ...],
+        BeforeValidator(_listed),
+        Flag("DEGREES,…", "Also show some people of solo with their heads tilted so far."),
+    ] = ()
     until_decided: Annotated[
         bool, Flag("", "Stop once the verdict is known. The budget is then the most that it may use.")
     ] = False

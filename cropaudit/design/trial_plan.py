@@ -170,7 +170,10 @@ def _controls(
     doubled = sample[: len(sample) // 2 if slow else SELF_CONTROL_FACES]
     unit = np.arange(len(sample))
     later = np.minimum(4 * unit[: len(doubled)] + 3, len(sample) - 1)
-    lone = (_trials(Purpose.LONE, cast, unit=unit) for cast in ([sample, EMPTY], [EMPTY, sample]))
+    lone = (
+        _trials(Purpose.LONE, [sample, EMPTY], unit=unit),
+        _trials(Purpose.LONE, [EMPTY, sample], unit=unit),
+    )
     return pd.concat([*lone, _trials(Purpose.SELF, [doubled, doubled], unit=later)])
 
 

@@ -108,7 +108,7 @@ def _run_one(
                         _refuse_misread(job, number, store, tasks, opening[: 4 * ANSWERS_NEEDED])
                         opening = None
                 breaker.see(results)
-                if opening is None and looks.decided_by(results):
+                if looks.decided_by(results) and opening is None:
                     return
     if not breaker.worked:
         breaker.trip()

@@ -63,7 +63,9 @@ def _measures(finding: Finding) -> Table:
     lead = finding.claim.result
     shown = [each for each in finding.of("lost") if each.whole and not each.where]
     shown = sorted(shown, key=lambda each: each.p)[:_MOST_ROWS] if shown[_MOST_ROWS:] else shown
-    shown += [lead] if lead and shown and lead not in shown and lead.measure != PAIR_RATE else []
+    shown += (
+        [lead] if lead and shown and lead not in shown and lead.rate and lead.measure != PAIR_RATE else []
+    )
     alike = len({(each.a, each.b) for each in shown}) == 1
     groups = (
         [sentence_case(short_name(each)) for each in (shown[0].a, shown[0].b)]

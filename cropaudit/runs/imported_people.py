@@ -32,7 +32,9 @@ def read_people(path: Path, chosen: Mapping[str, str]) -> tuple[Table, pd.DataFr
     trial = table.cells.assign(cropper=table.words("cropper"), trial=table.words("trial", required=True))
     same = rows.groupby([trial["cropper"], trial["trial"]], sort=False)
     rows["trial"] = same.ngroup()
-    rows["place"] = (table.numbers("place", 1, 10**4) - 1).combine_first(same.cumcount()).astype(int)
+    rows["place"] = (
+        (table.numbers("place", 1, 10**4) - 1).combine_first(same.cumcount().astype(float)).astype(int)
+    )
     if (twice := rows.duplicated(["trial", "place"])).any():
         raise table.error(twice.idxmax(), "place", "Two people have this place in one trial. Correct it.")
     if (torn := rows["fate"].clip(lower=Fate.LOST).groupby(rows["trial"]).transform("nunique") > 1).any():

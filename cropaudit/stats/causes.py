@@ -19,7 +19,7 @@ def edit_of(subject: Subject) -> Edit:
 
 
 def with_causes(study: Study, results: Sequence[Result]) -> tuple[Result, ...]:
-    """The results of edits gain the pair rate, what the edit achieved, and how each rival ranks beside skin."""
+    """Each edit's result gains its pair rate, what it achieved, and how a rival ranks beside skin."""
     edits = {each.subject.key: each for each in study.selections if "change" in each.subject.where}
     if not edits:
         return tuple(results)

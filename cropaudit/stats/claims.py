@@ -9,7 +9,7 @@ from cropaudit.core.group import DARKER, LIGHTER, Group
 from cropaudit.core.trial import LADDER, Purpose
 from cropaudit.stats.causes import edit_of
 from cropaudit.stats.checks import NOTABLE_SHIFT, Json
-from cropaudit.stats.results import PAIR_RATE, Caveat, Claim, Result, Verdict
+from cropaudit.stats.results import ALONE, PAIR_RATE, Caveat, Claim, Result, Verdict
 from cropaudit.stats.study import Study
 
 MOST_UNANSWERED = 0.05
@@ -22,6 +22,8 @@ VERDICTS: dict[str, Verdict] = {
 }
 """The verdict that goes with each kind of claim."""
 _LOPSIDED, _MOSTLY, _SHORT_STEP, _MANY_LEFT_OUT = 0.1, 0.95, 0.75, 0.1
+_TELLING_SUBGROUP = 20
+"""A smaller subgroup could rule out nothing, and the whole scene already bounds it."""
 _WHOLE_RANGES = ({Group((category,)) for category in CATEGORIES}, {LIGHTER, DARKER})
 
 
@@ -49,8 +51,7 @@ def claim_of(results: Sequence[Result]) -> Claim:
             lead.whole and lead.reach <= 1
         )
         return Claim("favours", lead, tuple(caveats))
-    # A pair rate that rests on few crops says nothing of the others.
-    telling = [each for each in results if each.detail.get("decided", 1) >= 0.5] or list(results)
+    telling = [each for each in results if _must_be_small(each, results)] or list(results)
     if unsettled := [each for each in telling if each.verdict != "equivalent"]:
         return Claim(
             "unsettled", max(unsettled, key=lambda e: (e.whole, round(e.reach, 2), e.measure == "lost"))
@@ -61,6 +62,18 @@ def claim_of(results: Sequence[Result]) -> Claim:
             telling,
             key=lambda e: (e.whole, e.measure != PAIR_RATE, abs(e.gap), e.rate > 0, e.measure == "cut"),
         ),
+    )
+
+
+def _must_be_small(result: Result, results: Sequence[Result]) -> bool:
+    """Whether `equivalent` has to rule out a gap here."""
+    if not result.general and result.estimate.people < _TELLING_SUBGROUP:
+        return False
+    if result.where != ALONE:
+        return bool(result.detail.get("decided", 1) >= 0.5)  # A rate of few crops says nothing of the others.
+    # Beside pictures of one person, the lone faces of pairs are only a small control.
+    return result.general and (
+        abs(result.gap) > result.margin or all(each.scene != "solo" for each in results)
     )
 
 

@@ -139,7 +139,7 @@ class Study:
 
     @cached_property
     def counterparts(self) -> Numbers:
-        """For each row, a number that is shared by the showings of one picture under one edit, up and down."""
+        """For each row, a number that the showings of one picture under one edit, up and down, share."""
         keys = self.fates[["pair", "ordering", "repeat"]].assign(edit=self.edit)
         return np.asarray(keys.groupby(list(keys.columns)).ngroup(), np.intp)
 

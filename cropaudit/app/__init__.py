@@ -1,0 +1,1 @@
+"""The page for people who do not use a terminal."""
