@@ -25,7 +25,7 @@ _NUMBERS = ("ita", "lightness", "hue", "age", "confidence", "size", "background"
 _FIELDS = [field.name for field in dataclasses.fields(Face) if field.name not in ("id", "box", "extra")]
 _COLUMNS = ["face", "file", "sha256", "source", *(name for name in _FIELDS[2:] if name != "source"), *_BOX]
 _CATEGORY = {"": None} | {spelling: n for n in CATEGORIES for spelling in (f"{n}", f"{n}.0", f"{n},0")}
-_YES_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "false", "0", ""), False)
+YES_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "false", "0", ""), False)
 
 
 def load_faces(name: str | Path) -> FaceSet:
@@ -73,7 +73,7 @@ def _faces(table: Table) -> tuple[Face, ...]:
         "group": table.words("group"),
         "category": table.choices("category", _CATEGORY),
         "neighbour": table.choices("neighbour", _CATEGORY),
-        "doubtful": table.choices("doubtful", _YES_NO),
+        "doubtful": table.choices("doubtful", YES_NO),
         **{name: table.text(name) for name in _TEXT},
         **{name: [None if math.isnan(x) else x for x in table.numbers(name)] for name in _NUMBERS},
     }
