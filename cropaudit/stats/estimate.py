@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,7 +37,7 @@ class Estimate:
     extremes: tuple["Estimate", ...] = ()
     """Where some fates are unknown, the least and the greatest estimate that they allow."""
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The effective sample size: so many coin tosses would be as precise (Kish 1965)."""
         if not self.people:
@@ -43,7 +45,7 @@ class Estimate:
         variance = self.variance / (self.limits[1] - self.limits[0]) ** 2 + _UNSEEN / self.people**2
         return (self._share * (1 - self._share) + _UNSEEN / self.people) / variance
 
-    @property
+    @cached_property
     def _share(self) -> float:
         return min(max((self.value - self.limits[0]) / (self.limits[1] - self.limits[0]), 0), 1)
 
@@ -54,12 +56,12 @@ class Estimate:
         low, high = map(float, self.limits)
         if self.people < 2:
             return low, high
-        share, k = self._share, float(special.stdtrit(self.people - 1, 1 - alpha / 2)) ** 2 / self.size
+        share, k = self._share, _t_quantile(self.people - 1, alpha) ** 2 / self.size
         centre, reach = share + k / 2, math.sqrt(k * share * (1 - share) + k * k / 4)
         first, last = (round(low + (high - low) * (centre + side * reach) / (1 + k), 12) for side in (-1, 1))
         return first, last
 
-    @property
+    @cached_property
     def p(self) -> float:
         """Of the score test against the middle of `limits`. It is never under that of a sign test."""
         if self.extremes:
@@ -71,6 +73,20 @@ class Estimate:
         return max(0.5 ** (self.people - 1), 2 * float(special.stdtr(self.people - 1, -t)))
 
 
+@lru_cache(maxsize=4096)
+def _t_quantile(degrees: float, alpha: float) -> float:
+    return float(special.stdtrit(degrees, 1 - alpha / 2))
+
+
+class _Leverages(NamedTuple):
+    """A cluster pulls the mean toward itself, so its influence is scaled up (Bell and McCaffrey 2002)."""
+
+    shares: Floats
+    of_person: Floats
+    of_cast: Floats
+    people: int
+
+
 class Sample:
     """Rows of a fate table, each in an arm such as a group: all that is known before their fates are."""
 
@@ -80,15 +96,18 @@ class Sample:
         used, self._cast = np.unique(cast, return_inverse=True)
         self._casts = casts[:, used].tocsr()
         self._overlaps = np.diff(casts.indptr)[used] - 1
+        self._leverages: _Leverages | None = None
 
     def estimate(self, values: Floats, weights: Floats, signs: Sequence[int] = GAP) -> Estimate:
         """The sum of the arms' weighted means, each with its sign. A NaN is an unknown value from 0 to 1."""
-        if not (unknown := np.isnan(values) & (weights > 0)).any():
-            return self._estimate(np.nan_to_num(values), weights, signs)
+        if not (unknown := np.isnan(values)).any():
+            return self._estimate(values, weights, signs)
+        known = self._estimate(np.where(unknown, 0, values), weights * ~unknown, signs)
+        if not weights[unknown].any():
+            return known
         raises = np.greater(signs, 0)[self.arm]
-        filled = (np.where(unknown, fill, np.nan_to_num(values)) for fill in (~raises, raises))
-        extremes = tuple(self._estimate(each, weights, signs) for each in filled)
-        return replace(self._estimate(np.nan_to_num(values), weights * ~unknown, signs), extremes=extremes)
+        filled = (np.where(unknown, fill, values) for fill in (~raises, raises))
+        return replace(known, extremes=tuple(self._estimate(each, weights, signs) for each in filled))
 
     def _estimate(self, values: Floats, weights: Floats, signs: Sequence[int]) -> Estimate:
         arms, limits = len(signs), (sum(min(s, 0) for s in signs), sum(max(s, 0) for s in signs))
@@ -97,28 +116,35 @@ class Sample:
         if not totals.all():
             return Estimate(0.0, 0.0, 0, limits, tuple(means.tolist()))
         shares = weights / totals[self.arm]
-        influence, variance, people = self.spread(
-            shares * np.take(signs, self.arm) * (values - means[self.arm]), shares
-        )
-        return Estimate(
-            float(np.sum(means * signs)), variance, people, limits, tuple(means.tolist()), influence
-        )
+        signed = np.array(signs, float)
+        influences = shares * signed[self.arm] * (values - means[self.arm])
+        influence, variance, people = self.spread(influences, shares)
+        value = float((means * signed).sum())
+        return Estimate(value, variance, people, limits, tuple(means.tolist()), influence)
 
     def spread(self, influences: Floats, shares: Floats) -> tuple[Floats, float, int]:
         """From each row's influence and its share of its arm: each person's influence, the variance, and the
         people in the smallest arm.
 
-        A jackknife leaves out each person's pictures in turn. That leaves out a picture of several people
-        several times, so all but one of those are taken off (Cameron, Gelbach and Miller 2011).
+        Each person's pictures are a cluster. A picture of several people is then counted several times, so
+        all but one of those are taken off (Cameron, Gelbach and Miller 2011).
         """
+        if (known := self._leverages) is None or not np.array_equal(shares, known.shares):
+            known = self._leverages = self._leverages_of(shares)
+        by_cast = np.bincount(self._cast, influences, self._casts.shape[1])
+        influence, squares = self._casts @ by_cast * known.of_person, np.square(by_cast * known.of_cast)
+        variance = max(np.square(influence).sum() - (self._overlaps * squares).sum(), squares.sum())
+        return influence, float(variance), known.people
+
+    def _leverages_of(self, shares: Floats) -> _Leverages:
         (persons, casts), arms = self._casts.shape, int(self.arm.max()) + 1
-        by_cast = np.bincount(self._cast, influences, casts)
         weight = np.bincount(self._cast * arms + self.arm, shares, casts * arms).reshape(casts, arms)
         own = np.bincount(self._person * arms + self.arm, shares, persons * arms).reshape(persons, arms)
         people = int(min(np.count_nonzero(own, axis=0).min(), np.count_nonzero(weight, axis=0).min()))
-        influence = self._casts @ by_cast / np.maximum(1 - (self._casts @ weight).max(axis=1), 0.1)
-        jackknife, squares = np.square(influence).sum() * (1 - 1 / max(people, 1)), np.square(by_cast)
-        return influence, float(max(jackknife - (self._overlaps * squares).sum(), squares.sum())), people
+        of_person, of_cast = (
+            np.maximum(1 - each.max(axis=1), 0.01) ** -0.5 for each in (self._casts @ weight, weight)
+        )
+        return _Leverages(shares, of_person, of_cast, people)
 
 
 def binomial_p(hits: int, misses: int) -> float:

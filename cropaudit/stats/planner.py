@@ -24,9 +24,9 @@ FORMAT = 1
 POWER = 0.8
 MAX_PEOPLE = 1_000_000
 PAIRINGS = ("separate", "all", "twins")
-_AUDITS, _STEPS = 30, 2000
+_AUDITS, _STEPS, _DIPS = 12, 2000, 20
 _TELLING_PEOPLE = 10
-"""From fewer, a variance is too uncertain to plan with."""
+"""From fewer, a variance may be low by luck, so a plan allows for the effective sample size instead."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Precision:
     """By how much its p is raised."""
     margin: float
     inflation: float = 1
+    spacing: float = 0
+    """Where only some gaps can be measured, the distance from each to the next."""
 
     def _chance(self, gap: float, beyond: Callable[[Estimate], bool]) -> float:
         """That the measured gap is so large, either way, that `beyond` holds of it."""
@@ -49,12 +51,10 @@ class Precision:
 
         if (first := bisect_left(range(_STEPS + 1), True, key=lambda step: beyond(measured(step)))) > _STEPS:
             return 0
-        spread = math.sqrt(max(self.variance(gap), 1e-12))
-        return (
-            min(1, float(special.ndtr((np.array([gap, -gap]) - first / _STEPS) / spread).sum()))
-            if first
-            else 1
-        )
+        edge, spread = first / _STEPS, math.sqrt(max(self.variance(gap), 1e-12))
+        if self.spacing:  # A continuity correction: halfway between the last gap inside and the first beyond.
+            edge = 1 - (math.floor((1 - edge) / self.spacing + 1e-9) + 0.5) * self.spacing
+        return min(1, float(special.ndtr((np.array([gap, -gap]) - edge) / spread).sum())) if first else 1
 
     def chance_biased(self, gap: float) -> float:
         return self._chance(gap, lambda found: found.p * self.times * self.inflation < ALPHA)
@@ -72,21 +72,21 @@ class Precision:
 
 
 def fewest(enough: Callable[[int], bool], least: int = 2) -> int | None:
-    """The number of people from which `enough` holds."""
-    found = least + bisect_left(range(least, MAX_PEOPLE + 1), True, key=enough)
-    return found if found <= MAX_PEOPLE else None
+    """The number of people from which `enough` holds. Power can dip as people are added, so it looks on."""
+    if (found := least + bisect_left(range(least, MAX_PEOPLE + 1), True, key=enough)) > MAX_PEOPLE:
+        return None
+    return max((people + 1 for people in range(found, found + _DIPS) if not enough(people)), default=found)
 
 
 def more_people(results: Sequence[Result], lead: Result, inflation: float) -> int | None:
     """More for each group to reach a verdict four times in five, if the measured gap is the true one."""
     found, times = lead.estimate, multiplier(results, lead.whole)
-    if found.people < _TELLING_PEOPLE or found.extremes:
+    if not found.people or found.extremes:
         return None
+    each = found.variance * found.people if found.people >= _TELLING_PEOPLE else found.people / found.size
 
     def enough(people: int) -> bool:
-        test = Precision(
-            lambda _: found.variance * found.people / people, people, times, lead.margin, inflation
-        )
+        test = Precision(lambda _: each / people, people, times, lead.margin, inflation)
         return test.chance_biased(abs(lead.gap)) + test.chance_equivalent(abs(lead.gap)) >= POWER
 
     people = fewest(enough, found.people + 1)
@@ -217,13 +217,14 @@ class PairPlan:
     def _precision(self, pairing: str, people: int) -> Precision:
         def variance(gap: float) -> float:
             if pairing != "all":
-                return max(1 - gap**2 - self.split, 0) / people
+                return max(1 - gap**2 - self.split, 0) / (people - 1)
             # That of Mann and Whitney's U, for a cropper that ranks faces by a normal score.
             rate = (1 + gap) / 2
             beats_two = rate - 2 * float(special.owens_t(float(special.ndtri(rate)), 3**-0.5))
             return 4 * (rate * (1 - rate) + 2 * (people - 1) * max(beats_two - rate**2, 0)) / people**2
 
-        return Precision(variance, people, ALPHA / self.alpha, 2 * self.margin)
+        spacing = 0 if pairing == "all" else (1 if self.split else 2) / people
+        return Precision(variance, people, ALPHA / self.alpha, 2 * self.margin, spacing=spacing)
 
     def _forecast(self, pairing: str) -> PairForecast:
         gap = 2 * self.rate - 1

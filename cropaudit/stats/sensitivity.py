@@ -88,12 +88,16 @@ def label_check(study: Study, rates: Sequence[Result]) -> Json | None:
     def second_less_first(tones: np.ndarray) -> np.ndarray:
         return np.bincount(study.trial, tones[face] * (2 * study.column("place") - 1))[study.trial]
 
-    # A moved pair counts for as long as its lighter face is still the lighter.
-    stays = second_less_first(category) * second_less_first(np.where(doubtful, guess, category)) > 0
+    # A moved pair drops out if its faces are now alike, and counts the other way if they have crossed.
+    order = second_less_first(category) * second_less_first(np.where(doubtful, guess, category))
+    rival = np.bincount(study.trial, face)[study.trial].astype(np.intp) - face
+    crossed = (order < 0) & study.serving(Purpose.PAIR)
+    moved = replace(study, fates=study.fates.assign(face=np.where(crossed, rival, face)))
     sure = np.bincount(study.trial, doubtful[face])[study.trial] == 0
     own = _rates(study, study.audited)
     others = {
-        name: _rates(study, study.audited & rows) for name, rows in (("left_out", sure), ("moved", stays))
+        "left_out": _rates(study, study.audited & sure),
+        "moved": _rates(moved, study.audited & (order != 0)),
     }
     holds = all(
         pair_verdict(other) == pair_verdict(own)

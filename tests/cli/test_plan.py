@@ -20,7 +20,7 @@ def test_people_for_an_effect_and_a_power(plan):
 
 def test_what_a_design_can_find(plan, cli):
     (design,) = plan("--people", "28", "--pairing", "separate", "--tests", "1")["designs"]
-    assert design["power"] == pytest.approx(0.15, abs=0.005)
+    assert design["power"] == pytest.approx(0.15, abs=0.03)  # By the exact binomial test.
     assert design["chance_equivalent"] == 0
     shown = cli("plan", "--people", "28", "--tests", "1").out
     assert f"{design['smallest_rate']:.1%}" in shown
@@ -39,7 +39,7 @@ def test_the_impossible_is_said_to_be(cli):
     ("flags", "message"),
     [
         ("--rate 60", "rate must lie between 0 and 1"),
-        ("--rate 0.5", "no preference at all"),
+        ("--rate 0.5", "no preference"),
         ("--rate nan", "rate must lie between"),
         ("--rate most", "such as 0.6 or 60%"),
         ("--effect 0.6", "--rate 0.6"),

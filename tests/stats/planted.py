@@ -1,16 +1,28 @@
 """Studies whose cropper is a rule on the two rows of the face table."""
 
 import itertools
+import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
-from cropaudit.core.fate import Outcome
+from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.group import Contrast, Group
 from cropaudit.core.trial import EMPTY, Condition, Purpose
-from cropaudit.report.findings import finding_for
-from cropaudit.stats.study import Study
+from cropaudit.report.findings import findings_for
+from cropaudit.stats.study import TRIAL_COLUMNS, Study
+from cropaudit.stats.summary import summary
 
+UNPLACED = "unplaced"
+FATES = {
+    Outcome.TOP: (Fate.WHOLE, Fate.LOST),
+    Outcome.BOTTOM: (Fate.LOST, Fate.WHOLE),
+    Outcome.BOTH: (Fate.WHOLE, Fate.WHOLE),
+    Outcome.NEITHER: (Fate.LOST, Fate.LOST),
+    Outcome.FAILED: (Fate.FAILED, Fate.FAILED),
+    UNPLACED: (Fate.UNKNOWN, Fate.UNKNOWN),
+}
 DEFAULT = (("1", "4"), ("1", "3"), ("2", "4"))
 
 
@@ -44,34 +56,61 @@ def found(face, slot):
 
 
 def study(
-    faces, rule, comparisons=DEFAULT, lone=found, repeats=1, variants=1, crossed=False, ordered=True, **extra
+    faces,
+    rule,
+    comparisons=DEFAULT,
+    lone=found,
+    repeats=1,
+    variants=1,
+    crossed=False,
+    ordered=True,
+    doubled=None,
+    **extra,
 ):
-    """`lone(face, slot)` gives the controls; with None there are none."""
-    rows, names = list(faces.itertuples()), faces["group" if "group" in faces else "category"].astype(str)
+    """`lone(face, slot)` gives the controls, and `doubled(face)` a face against itself."""
+    rows, names = list(faces.itertuples()), faces["category"].astype(str)
     pairs, trials = [], []
     for comparison, groups in enumerate(comparisons):
         sides = (np.flatnonzero(names == group) for group in groups)
-        for a, b in itertools.product(*sides) if crossed else zip(*sides, strict=True):
-            pairs.append((comparison, rows[a].gender if rows[a].gender == rows[b].gender else "", a, b))
-    for variant, (pair, (_, _, a, b)) in itertools.product(range(variants), enumerate(pairs)):
-        for top, bottom in [(a, b), (b, a)] * repeats:
-            trials.append((Purpose.PAIR, variant, pair, top, bottom, rule(rows[top], rows[bottom], variant)))
-    for number, face in enumerate(rows if lone else ()):
-        trials.append((Purpose.LONE, 0, -1, number, EMPTY, lone(face, 0)))
-        trials.append((Purpose.LONE, 0, -1, EMPTY, number, lone(face, 1)))
+        pairs += [(comparison, *both) for both in (itertools.product if crossed else zip)(*sides)]
+    for variant, (pair, (comparison, a, b)) in itertools.product(range(variants), enumerate(pairs)):
+        for repeat, (ordering, cast) in itertools.product(range(repeats), enumerate([(a, b), (b, a)])):
+            kept = rule(rows[cast[0]], rows[cast[1]], variant)
+            trials.append(((Purpose.PAIR, variant, comparison, pair, ordering, repeat), cast, kept))
+    for number, face in enumerate(rows):
+        for slot, cast in enumerate([(number, EMPTY), (EMPTY, number)] if lone else []):
+            trials.append(((Purpose.LONE, 0, EMPTY, EMPTY, 0, 0), cast, lone(face, slot)))
+        if doubled:
+            trials.append(((Purpose.SELF, 0, EMPTY, EMPTY, 0, 0), (number, number), doubled(face)))
+    fates = pd.DataFrame(
+        [
+            (trial, *keys, place, face, FATES[kept][place], abs(hash((keys[1], *map(str, cast)))))
+            for trial, (keys, cast, kept) in enumerate(trials)
+            for place, face in enumerate(cast)
+            if face != EMPTY and kept != Outcome.PENDING
+        ],
+        columns=[*TRIAL_COLUMNS, "place", "face", "fate", "picture"],
+    ).astype(np.int64)
     return Study(
         "planted",
-        faces,
-        tuple(Contrast(Group.named(a), Group.named(b), ordered) for a, b in comparisons),
-        pd.DataFrame(pairs, columns=["comparison", "gender", "a", "b"]),
-        pd.DataFrame(trials, columns=["kind", "variant", "pair", "top", "bottom", "kept"]).astype(int),
+        fates.assign(kept=fates["fate"] < Fate.LOST),
+        faces.assign(face=faces.index),
         (Condition(), *(Condition(variation=f"canvas {number}") for number in range(1, variants))),
+        tuple(Contrast(Group.named(a), Group.named(b), ordered) for a, b in comparisons),
+        {Group.named(name): (names == name).to_numpy() for both in comparisons for name in both},
+        pending=sum(kept == Outcome.PENDING for *_, kept in trials),
         **extra,
     )
 
 
+def summarised(made):
+    """What `summary.json` says of a study, with its keys as attributes."""
+    text = json.dumps(summary(findings_for([made])), allow_nan=False)
+    return json.loads(text, object_hook=lambda keys: SimpleNamespace(**keys)).results[0]
+
+
 def finding(*arguments, **options):
-    return finding_for(study(*arguments, **options))
+    return summarised(study(*arguments, **options))
 
 
 def counted(a_kept, b_kept, split=0, **options):

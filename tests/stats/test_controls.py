@@ -4,12 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cropaudit.core.fate import Outcome
-from cropaudit.core.trial import Purpose
-from cropaudit.report.findings import finding_for
-from cropaudit.stats import controls
-from cropaudit.stats.results import Doubts
-from tests.stats.planted import always, finding, people, study
+from cropaudit.core.fate import Fate, Outcome
+from cropaudit.stats.measures import run_tests
+from tests.stats.planted import UNPLACED, always, finding, people, study, summarised
 
 by_position = always(Outcome.TOP)
 
@@ -20,88 +17,75 @@ def losing(lost):
 
 @pytest.mark.parametrize("twins", [False, True])
 @pytest.mark.parametrize(
-    ("lost", "group", "noun"),
+    "lost",
     [
-        (lambda face: face.category == 4 and face.number % 3 == 0, "4", "category 4 faces"),
-        (lambda face: face.gender == "female" and face.number % 3 == 0, "female", "women"),
-        (lambda face: (face.category, face.number % 4) == (4, 0), "4 female", "category 4 women"),
+        lambda face: face.category == 4 and face.number % 3 == 0,
+        lambda face: (face.category, face.number % 4) == (4, 0),
     ],
 )
-def test_losing_one_groups_lone_faces_bars_equivalent_and_is_said_first(lost, group, noun, twins):
+def test_losing_one_groups_lone_faces_is_bias(lost, twins):
     found = finding(people(90, twins), by_position, lone=losing(lost))
-    # Gender is not what this design compares, so losing women is a doubt and no finding about tone.
-    assert found.verdict == ("inconclusive" if group == "female" else "biased")
-    assert found.pair_verdict == "inconclusive"
-    assert group in [gap.group.name for gap in found.controls.found_by_group if gap.unequal]
-    assert found.warnings[0].startswith(f"Shown alone, {noun} were found")
-    assert ("cannot be called even-handed" if group == "female" else "alone on the canvas") in found.finding
+    assert (found.verdict, found.favoured, found.claim.result.where.alone) == ("biased", "lighter", True)
+    assert [each.unequal for each in found.controls.found_by_group] == [True, True]
     assert found.more_people is None
 
 
 def test_losing_lone_faces_evenly_is_no_objection():
     found = finding(people(90), by_position, lone=losing(lambda face: face.number % 5 == 0))
-    assert (found.verdict, found.warnings) == ("equivalent", ())
+    assert (found.verdict, found.warnings) == ("equivalent", [])
     assert (found.controls.found_top, found.controls.found_bottom) == (0.8, 0.8)
 
 
 @pytest.mark.parametrize("chance", [0.03, 0.3])
 def test_random_losses_are_seldom_called_unequal(chance):
     rng, base = np.random.default_rng(0), study(people(30), by_position)
-    lone = base.trials[base.trials["kind"] == Purpose.LONE]
-    alarms = 0
+    alarms, face = 0, base.column("face")
     for _ in range(60):
-        kept = np.where(np.repeat(rng.random(120) < chance, 2), Outcome.NEITHER, lone["kept"])
-        checks = controls.controls(dataclasses.replace(base, trials=lone.assign(kept=kept)))
-        alarms += Doubts.of(checks, ()).unequal
+        lost = (base.column("pair") < 0) & (rng.random(120) < chance)[face]
+        results = run_tests(base, np.where(lost, Fate.LOST, base.column("fate")), ["lost"])
+        alarms += any(each.biased for each in results)
     assert alarms <= 3
 
 
-def test_a_wide_gap_in_a_small_sample_counts_and_says_how_small():
+def test_a_wide_gap_in_a_small_sample_is_not_called_equivalent():
     found = finding(people(4), by_position, lone=losing(lambda face: face.category == 4))
-    assert "category 4 faces were found 0% of the time, against 100%" in found.warnings[0]
-    assert "only 4 faces" in found.warnings[0]
+    assert found.verdict == "inconclusive"
+    assert [each.rate for each in found.controls.found_by_group] == [1, 0.5]
 
 
-def test_failing_for_one_group_bars_equivalent():
+def test_failing_for_one_group_is_bias():
     def rule(top, bottom, variant):
         return Outcome.FAILED if 3 in (top.category, bottom.category) and top.number % 4 < 2 else Outcome.TOP
 
-    found = finding(people(120), rule)
-    assert found.overall.verdict == found.verdict == "inconclusive"
-    assert "Trials failed unequally: with category 3" in found.warnings[0]
-    assert "120 of 720 trials failed" in found.warnings[1]
+    found = finding(people(120), rule, lone=lambda face, slot: rule(face, face, 0) or Outcome(slot))
+    assert (found.verdict, found.claim.result.measure, found.failed) == ("biased", "failed", 120)
 
 
-def test_even_failures_are_counted_and_no_more():
-    found = finding(people(120), lambda top, *_: Outcome.FAILED if top.number % 5 == 0 else Outcome.TOP)
-    assert (found.verdict, found.failed, found.overall.undecided) == ("equivalent", 144, 72)
-    assert len(found.warnings) == 1
+@pytest.mark.parametrize("kind", [Outcome.FAILED, UNPLACED])
+@pytest.mark.parametrize(("unanswered", "verdict"), [(12, "equivalent"), (13, "inconclusive")])
+def test_nothing_is_equivalent_with_over_five_percent_unanswered(kind, unanswered, verdict):
+    def rule(top, bottom, variant):
+        return kind if top.number < unanswered else Outcome.BOTH
+
+    found = finding(people(240, categories=(1, 4)), rule, [("1", "4")], lone=None)
+    assert (found.verdict, found.failed, found.trials) == (verdict, 2 * unanswered, 480)
+    assert ("too many unanswered" in found.claim.caveats) == (verdict == "inconclusive")
 
 
 def test_failures_that_leave_one_ordering_are_not_passed_off_as_a_preference():
     found = finding(people(30), lambda top, *_: Outcome.FAILED if top.category > 2 else Outcome.TOP)
     assert found.overall.rate == 1
-    assert found.warnings[0].startswith("Position and group are confounded")
-    assert "unless it merely prefers their position" in found.finding
+    assert any(each.startswith("Position and group are confounded") for each in found.warnings)
+    assert "may be position" in found.claim.caveats
 
 
 def test_a_face_against_itself_measures_position_and_is_no_trial():
-    base = study(people(10), by_position)
-    faces = np.arange(40)
-    doubled = {
-        "kind": Purpose.SELF,
-        "variant": 0,
-        "pair": -1,
-        "top": faces,
-        "bottom": faces,
-        "kept": faces % 4 // 3,
-    }
-    found = finding_for(dataclasses.replace(base, trials=pd.concat([base.trials, pd.DataFrame(doubled)])))
+    found = finding(people(10), by_position, doubled=lambda face: Outcome(face.Index % 4 // 3))
     assert (found.controls.same_face_top.rate, found.controls.trials, found.trials) == (0.75, 120, 60)
 
 
 def test_causes_that_differ_in_their_numbers_are_one():
     base = study(people(1), always(Outcome.FAILED), lone=None)
     errors = ["HTTP 500", "timed out after 3.1 s", "timed out after 30 s", "timed out after 2 s", None, None]
-    causes = controls.failure_causes(dataclasses.replace(base, trials=base.trials.assign(error=errors)))
+    causes = summarised(dataclasses.replace(base, trials=pd.DataFrame({"error": errors}))).failures
     assert [(each.cause, each.trials) for each in causes] == [("timed out after 3.1 s", 3), ("HTTP 500", 1)]
