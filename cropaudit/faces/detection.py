@@ -1,9 +1,11 @@
-"""Find faces with YuNet: a quick look at the whole picture, then a close one at a fixed scale."""
+"""Find faces with YuNet: every face of a photograph, or the exact landmarks of a portrait."""
 
+import itertools
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,14 +23,27 @@ YUNET = assets.Asset(
         "0047ac24afb1a50a0c6105001c89d1b5b805dbf1/onnx/yunet_s_640_640.onnx",
     ),
 )
-_CANDIDATE, _CERTAIN = 0.6, 0.8
-"""The scores that earn a close look, and that pass it."""
+VERSION = "2"
+"""It changes whenever `find_all` may give other faces, so that remembered ones are found again."""
+
+_HINT, _CANDIDATE, _SURE = 0.1, 0.6, 0.85
+"""The scores that earn a second look, that count as a face, and that need no second look."""
+_LARGEST_FACE, _STEP, _SMALLEST_REDUCED = 400, 4, 40
+"""YuNet misses very large faces, so they are sought in reduced copies, where only large finds count."""
+_TILE, _MARGIN = 2048, 128
+_SECOND_LOOKS, _SMALLEST_DOUBTFUL, _TURNED_SIDE, _SPAN = 6, 24, 64, 1.7
+_TURNS = (0, 45, -45, 90, -90)
+_POINTS = [0, 1, *range(4, 14)]
+"""The columns of a row that hold an x and a y."""
+
+_CERTAIN = 0.8
+"""The score that a portrait's face must reach in its close views."""
 _LOOKS = ((320, 1.0), (160, 0.6), (640, 1.0), (1280, 1.0))
 """The side of the detector's input, and the share of it that the picture fills, until a face is found."""
 _CLOSE_SIDE = 160
 _CLOSE_VIEWS = ((1.7, False), (1.9, True), (2.1, False), (2.3, True))
 """Face heights across the view, and whether it is mirrored. One view's box wavers by about 3%."""
-_MOST_FACES, _LARGEST_CROWD = 12, 60
+_MOST_FACES = 12
 _LEVEL_FACE = np.array([[-0.176, -0.112], [0.176, -0.112], [0, 0.09], [-0.153, 0.233], [0.153, 0.233]])
 """The landmarks of a level face, in face heights from its centre."""
 
@@ -57,7 +72,7 @@ class Detector:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
 
     def find(self, image: Image.Image) -> list[Detection]:
-        """The faces in a picture, largest first."""
+        """The faces of a portrait, largest first, each averaged over close views for steady landmarks."""
         for candidates in self._candidates(image):
             found: list[Detection] = []
             for candidate in candidates[:_MOST_FACES]:
@@ -68,17 +83,84 @@ class Detector:
                 return sorted(found, key=lambda face: -face.box.height)
         return []
 
-    def find_all(self, image: Image.Image) -> list[Detection]:
-        """Also the small faces beside a large one, where `find` would stop. It takes longer."""
-        found: list[Detection] = []
-        for look, candidates in enumerate(self._candidates(image), 1):
-            for candidate in candidates[:_LARGEST_CROWD]:
-                x, y = candidate[:2] + candidate[2:4] / 2
-                if not any(other.box.holds((x, y)) for other in found):
-                    found += filter(None, [self._look_closely(image, candidate)])
-            if look == len(_LOOKS) - 1 and (found or min(image.size) < _LOOKS[-1][0]):
+    def find_all(self, image: Image.Image, bystanders: bool = True) -> list[Detection]:
+        """Every face in an RGB photograph, largest first, including tilted and sideways ones.
+
+        Without `bystanders` it may miss faces under half the height of the largest, which is quicker.
+        """
+        rows = self._search(image, bystanders)
+        rows = np.vstack([rows, *self._sideways(image, bystanders, _sure(rows).sum())])
+        smallest = max(_SMALLEST_DOUBTFUL, 0 if bystanders else rows[_sure(rows), 3].max(initial=0) / 3)
+        rows = _distinct(rows[(rows[:, 14] >= _CANDIDATE) | (rows[:, 3] >= smallest)])
+        doubtful = np.flatnonzero(~_sure(rows) & (rows[:, 3] >= smallest))
+        for index in sorted(doubtful, key=lambda at: -rows[at, 14] * rows[at, 3])[:_SECOND_LOOKS]:
+            rows[index] = self._look_again(image, rows[index])
+        found = [_detection(row) for row in _distinct(rows[rows[:, 14] >= _CANDIDATE])]
+        return sorted(found, key=lambda face: -face.box.height)
+
+    def _search(self, image: Image.Image, bystanders: bool) -> Floats:
+        """Rows from ever larger copies of the picture, ending at full size."""
+        steps, rows = [1], np.empty((0, 15))
+        while max(image.size) / steps[0] > _LARGEST_FACE:
+            steps.insert(0, steps[0] * _STEP)
+        for step in steps:
+            rows = np.vstack([rows, self._scan(image, step)])
+            if not bystanders and (rows[_sure(rows), 3] >= 2 * _SMALLEST_REDUCED * step).any():
                 break
-        return found
+        return rows
+
+    def _scan(self, image: Image.Image, step: int) -> Floats:
+        """One pass over the picture reduced `step` times, in overlapping tiles that bound the memory."""
+        pixels, found = _brightened(np.asarray(image.reduce(step) if step > 1 else image)), []
+        for (top, bottom), (left, right) in itertools.product(*map(_tiles, pixels.shape[:2])):
+            x, y = max(left - _MARGIN, 0), max(top - _MARGIN, 0)
+            rows = self._rows(pixels[y : bottom + _MARGIN, x : right + _MARGIN], f"step_{step}", _HINT)
+            rows[:, _POINTS] += (x, y) * 6
+            # A face on a seam is taken from both tiles, but not one that a tile's edge cuts off.
+            centres = rows[:, :2] + rows[:, 2:4] / 2
+            beyond = np.maximum((left, top) - centres, centres - (right, bottom)).max(axis=1)
+            found.append(rows[beyond < _MARGIN / 4])
+        rows = np.vstack(found)
+        return np.asarray(rows[(rows[:, 3] >= _SMALLEST_REDUCED) | (step == 1)] * [*[step] * 14, 1])
+
+    def _sideways(self, image: Image.Image, bystanders: bool, upright: int) -> Iterator[Floats]:
+        """Rows from a reduced copy after a quarter turn each way, as hints for a second look.
+
+        If that copy shows more sure faces than the `upright` ones, the whole picture is searched so turned.
+        """
+        small, centre = image.reduce(_STEP), np.divide(image.size, 2)
+        for degrees in (90, -90):
+            rows, scale = self._search(small.rotate(degrees, expand=True), bystanders), 1 / _STEP
+            if _sure(rows).sum() > upright:
+                rows, scale = self._search(image.rotate(degrees, expand=True), bystanders), 1
+            else:
+                rows = rows[rows[:, 14] >= _CANDIDATE] * [*[1] * 14, _CANDIDATE]
+            yield from (_turned_back(row, degrees, centre[::-1] * scale, scale, centre) for row in rows)
+
+    def _look_again(self, image: Image.Image, row: Floats) -> Floats:
+        """A doubtful find, brightened and turned each way. It is replaced if one view is sure of a face."""
+        centre, middle = row[:2] + row[2:4] / 2, _TURNED_SIDE / 2
+        view, scale, _ = _view(image, (centre[0], centre[1]), _SPAN * max(row[2:4]), _TURNED_SIDE)
+        pixels = _brightened(np.asarray(view))
+        for degrees in _TURNS:
+            turn = cv2.getRotationMatrix2D((middle, middle), degrees, 1)
+            for seen in self._rows(cv2.warpAffine(pixels, turn, view.size), "turned", _HINT)[:1]:
+                if seen[14] >= _SURE and np.linalg.norm(seen[:2] + seen[2:4] / 2 - middle) < _TURNED_SIDE / 4:
+                    return _turned_back(seen, degrees, np.array([middle, middle]), scale, centre)
+        return row
+
+    def _rows(self, pixels: NDArray[Any], network: str, score: float, overlap: float = 0.3) -> Floats:
+        """YuNet's rows (box, landmarks, score). Each use has a network, since a change of size is slow."""
+        networks, size = self._local.__dict__, (pixels.shape[1], pixels.shape[0])
+        if network not in networks:
+            no_config = np.empty(0, np.uint8)
+            networks[network] = cv2.FaceDetectorYN.create(
+                "onnx", self._weights, no_config, size, score, overlap
+            )
+        networks[network].setInputSize(size)
+        found = networks[network].detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1]
+        rows = np.empty((0, 15)) if found is None else np.asarray(found, dtype=np.float64)
+        return rows[np.isfinite(rows).all(axis=1) & (rows[:, 3] >= 1)]
 
     def _candidates(self, image: Image.Image) -> Iterator[Floats]:
         centre = (image.width / 2, image.height / 2)
@@ -109,22 +191,46 @@ class Detector:
     ) -> Floats:
         """YuNet's rows (box, landmarks, score), best first, for a square view but in the picture's pixels."""
         view, scale, origin = _view(image, centre, span, side)
-        pixels = _brightened(np.asarray(view))[:, :: -1 if mirrored else 1, ::-1]
-        networks = self._local.__dict__
-        if (key := f"side_{side}") not in networks:
-            no_config = np.empty(0, np.uint8)
-            networks[key] = cv2.FaceDetectorYN.create(
-                "onnx", self._weights, no_config, (side, side), _CANDIDATE, nms_threshold=1.0
-            )
-        found = networks[key].detect(np.ascontiguousarray(pixels))[1]
-        rows = np.empty((0, 15)) if found is None else np.asarray(found, dtype=np.float64)
-        rows = _merged(rows[np.isfinite(rows).all(axis=1) & (rows[:, 3] >= 1)])
+        pixels = _brightened(np.asarray(view))[:, :: -1 if mirrored else 1]
+        rows = _merged(self._rows(pixels, f"side_{side}", _CANDIDATE, overlap=1.0))
         points = rows[:, 4:14].reshape(-1, 5, 2)
         if mirrored:
             rows[:, 0] = side - rows[:, 0] - rows[:, 2]
             points = points[:, [1, 0, 2, 4, 3]] * (-1, 1) + (side, 0)
         marks = (points / scale + origin).reshape(-1, 10)
         return np.hstack([rows[:, :2] / scale + origin, rows[:, 2:4] / scale, marks, rows[:, 14:]])
+
+
+def _sure(rows: Floats) -> NDArray[np.bool_]:
+    return rows[:, 14] >= _SURE
+
+
+def _tiles(length: int) -> list[tuple[int, int]]:
+    return list(itertools.pairwise(np.linspace(0, length, -(-length // _TILE) + 1).astype(int).tolist()))
+
+
+def _distinct(rows: Floats) -> Floats:
+    """Of finds that are the same face, the one with the best score."""
+    rows, kept = rows[np.argsort(-rows[:, 14], kind="stable")], list[int]()
+    centres = rows[:, :2] + rows[:, 2:4] / 2
+    for index, row in enumerate(rows):
+        reach = np.minimum(rows[kept, 2:4], row[2:4]) / 2
+        if not (abs(centres[kept] - centres[index]) < reach).all(axis=1).any():
+            kept.append(index)
+    return rows[kept]
+
+
+def _turned_back(row: Floats, degrees: int, middle: Floats, scale: float, centre: Floats) -> Floats:
+    """A find in a view that was scaled and turned about its `middle`, which is the picture's `centre`."""
+    points = np.vstack([row[:2] + row[2:4] / 2, row[4:14].reshape(5, 2)])
+    points = (points - middle) @ cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] / scale + centre
+    size = row[[3, 2] if abs(degrees) > 45 else [2, 3]] / scale
+    return np.array([*(points[0] - size / 2), *size, *points[1:].flat, row[14]])
+
+
+def _detection(row: Floats) -> Detection:
+    box = Box(round(row[0]), round(row[1]), max(1, round(row[2])), max(1, round(row[3])))
+    return Detection(box, row[4:14].reshape(5, 2), float(row[14]))
 
 
 def _merged(rows: Floats) -> Floats:
