@@ -31,6 +31,7 @@ Unit = list[tuple[AnyScene, int, Sequence[int]]]
 """For each trial: its scene, the pair that says which comparison it serves, and its cast."""
 
 _LADDER = list(itertools.product(solo.FACES, solo.LIGHTS))
+_UPRIGHT_PER_TILTED = 3
 
 
 @lru_cache(maxsize=1)
@@ -60,6 +61,8 @@ class Casting:
     ) -> None:
         self._faceset, self._pairing, self._crops, self._rng = faceset, pairing, settings.crop_sizes, rng
         self._first_seed, self._looks = settings.seed * SEEDS, backdrop_looks(settings.backdrops)
+        tilts = [0] * _UPRIGHT_PER_TILTED * len(settings.tilts) + [*settings.tilts]
+        self._rungs = list(itertools.product(tilts or [0], _LADDER))
         self._couples = np.column_stack([pairing.pairs["a"], pairing.partners])
         self._people = pd.factorize(np.array([face.identity for face in pairing.faces]))[0][self._couples]
         self._dealt, self._blocks = bool(settings.block), pairing.blocks[self._couples].max(axis=1)
@@ -71,13 +74,14 @@ class Casting:
 
     def _solo(self) -> Iterator[Unit]:
         rows, crops = self._turns()
-        drawn = (self._cycled(rows, choices) for choices in (len(_LADDER), len(self._looks), SEEDS))
+        drawn = (self._cycled(rows, choices) for choices in (len(self._rungs), len(self._looks), SEEDS))
         for pair, crop, rung, look, seed in zip(self._order[rows], crops, *drawn, strict=True):
-            (face, light), (backdrop, clutter, photo) = _LADDER[rung], self._looks[look]
+            (tilt, (face, light)), (backdrop, clutter, photo) = self._rungs[rung], self._looks[look]
             scene = solo.Solo(
                 crop=self._crops[crop],
                 face=face,
                 light=light,
+                tilt=tilt,
                 backdrop=backdrop,
                 clutter=clutter,
                 seed=self._first_seed + seed,
