@@ -27,6 +27,10 @@ _OTHERS, _HEADS = "bystanders.csv", "heads"
 
 def other_rows(folder: Path) -> pd.DataFrame:
     """A row for each bystander, and one with no box for each photograph that has none."""
+    if not (folder / _OTHERS).is_file():
+        raise InputError(
+            f"{folder} lacks {_OTHERS}. Copy it from the set that `tone annotate --library` made."
+        )
     return read_table(folder / _OTHERS, ["source", LIBRARY_BOX]).cells
 
 

@@ -28,6 +28,11 @@ def version(*modules: ModuleType) -> str:
     return hashlib.sha256("".join(map(inspect.getsource, modules)).encode()).hexdigest()[:12]
 
 
+def key_of(*inputs: object) -> str:
+    """A short key for a fact that depends on many things."""
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()
+
+
 class Memory:
     """For one thread. Facts are written in batches, so that another run never waits long for the file."""
 

@@ -1,4 +1,4 @@
-"""The files of a folder, each decoded once for its size, its colour and its faces."""
+"""The files of a folder, each decoded once for its size, its colour, its features and its faces."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -16,6 +16,7 @@ from cropaudit.files import sha256
 from cropaudit.images import colour, reading
 from cropaudit.images.listing import pictures_in, storable
 from cropaudit.images.parallel import Job, Result, in_parallel
+from cropaudit.library import features
 from cropaudit.library.memory import Memory, version
 from cropaudit.tone import skin
 
@@ -64,11 +65,12 @@ class Pictures:
         self.memory, self.workers = memory, workers
         self.skipped: list[Skipped] = []
         self._look = f"look {version(reading, colour, skin)} "
+        self._features = f"features {version(reading, colour, features)} {cv2.__version__} "
         self._faces = f"faces {version(reading, colour, detection)} {cv2.__version__} "
 
     def examine(self, files: Sequence[File], detect: bool) -> list[File]:
         """The files that can be used. The others join `skipped`."""
-        kinds = (self._look, self._faces) if detect else (self._look,)
+        kinds = [self._look, self._features, *[self._faces] * detect]
         failed = {one.file for one in self.skipped}
         new = [
             file
@@ -89,6 +91,7 @@ class Pictures:
         try:
             image = reading.load_image(file.path)
             facts: dict[str, object] = {self._look + file.sha256: [*image.size, skin.is_monochrome(image)]}
+            facts[self._features + file.sha256] = features.describe(image).tobytes()
             if detector:
                 facts[self._faces + file.sha256] = [
                     [*map(int, face.box)] for face in detector.find_all(image)
@@ -104,6 +107,9 @@ class Pictures:
 
     def is_monochrome(self, file: File) -> bool:
         return bool(self.memory.get_json(self._look + file.sha256)[2])
+
+    def features_of(self, file: File) -> features.Features:
+        return features.unpack(self.memory.get(self._features + file.sha256))
 
     def faces(self, file: File) -> list[Box]:
         size, found = self.size(file), self.memory.get_json(self._faces + file.sha256)

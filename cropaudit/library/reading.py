@@ -9,6 +9,7 @@ from cropaudit.core.geometry import Box
 from cropaudit.core.library import Library, Photo, Skipped
 from cropaudit.errors import InputError
 from cropaudit.facebuild.label_table import Label
+from cropaudit.library.copies import share_identities
 from cropaudit.library.face_table import FaceTable, read_face_table
 from cropaudit.library.memory import open_memory
 from cropaudit.library.pictures import File, Pictures, checksums, list_pictures
@@ -41,11 +42,10 @@ def read_library(
             placed = given_faces(files, pictures, table, table.boxes)
         else:
             placed = found_faces(files, pictures, table)
+        faces = {file: _faces(file, labels) for file, labels in sorted(placed.faces.items())}
         photos = [
-            Photo(
-                file.name, file.sha256, pictures.size(file), _faces(file, faces), pictures.is_monochrome(file)
-            )
-            for file, faces in sorted(placed.faces.items())
+            Photo(file.name, file.sha256, pictures.size(file), own, pictures.is_monochrome(file))
+            for file, own in share_identities(faces, pictures).items()
         ]
     damaged = {one.file: one.reason for one in pictures.skipped}
     skipped += [*unread, *pictures.skipped, *placed.skipped]
