@@ -4,6 +4,7 @@ import contextlib
 import secrets
 import time
 import warnings
+from collections import Counter
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
 from functools import partial
@@ -13,8 +14,9 @@ from typing import Any, NamedTuple
 from cropaudit import progress
 from cropaudit.errors import InputError, StopRun, require
 from cropaudit.execution import cluster_worker as remote
-from cropaudit.execution.executor import Chunking, Tasks, Terms
-from cropaudit.execution.job import Job
+from cropaudit.execution.backlog import Backlog, Chunking
+from cropaudit.execution.executor import Terms, Workers
+from cropaudit.execution.job import Job, Tasks
 from cropaudit.execution.worker_files import Bundle
 from cropaudit.runs.trial_result import Result
 
@@ -26,6 +28,8 @@ _ATTEMPTS = 3
 
 class _Chunk(NamedTuple):
     tasks: Tasks
+    worker: str
+    """The one that holds its block. Another runs it if that one is gone."""
     attempt: int = 1
 
 
@@ -38,13 +42,19 @@ class DaskExecutor:
         self._client: Any = None
         self._session = secrets.token_hex(8)
 
-    def run(self, job: Job, tasks: Tasks) -> Generator[list[Result], None, None]:
+    @contextlib.contextmanager
+    def open(self, job: Job) -> Iterator[Workers]:
+        yield partial(self._run, job, Bundle(job), Chunking(0 if job.cropper.info.slow else _CHUNK_SECONDS))
+
+    def _run(
+        self, job: Job, bundle: Bundle, chunking: Chunking, tasks: Tasks, blocks: Tasks | None = None
+    ) -> Generator[list[Result], None, None]:
         if not len(tasks):
             return
         self._connect()
-        bundle, terms = Bundle(job), Terms.of(job.cropper, self.timeout)
+        terms = Terms.of(job.cropper, self.timeout)
+        backlog = Backlog(tasks, None if terms.slow else blocks)
         limit = min(filter(None, (self.workers, job.cropper.max_workers, len(tasks))))
-        chunking = Chunking(0 if terms.slow else _CHUNK_SECONDS)
         flying: dict[Any, _Chunk] = {}
         landed: SimpleQueue[Any] = SimpleQueue()
         halted = None
@@ -54,19 +64,20 @@ class DaskExecutor:
             order = remote.Order(
                 self._session, remote.software(), bundle.job, terms, chunk.tasks, needed, files
             )
-            future = self._submit(order, asking.worker if asking else None)
+            future = self._submit(order, asking.worker if asking else chunk.worker)
             flying[future] = chunk
             future.add_done_callback(landed.put)
 
         try:
             for threads in self._threads():
                 # A second chunk for each thread hides the trip to the worker and back.
-                while len(tasks) and not halted and len(flying) < min(limit, threads * (2 - terms.slow)):
-                    size = chunking.size(len(tasks), min(threads, limit))
-                    send(_Chunk(tasks[:size]))
-                    tasks = tasks[size:]
+                room = sum(threads.values())
+                while backlog and not halted and len(flying) < min(limit, room * (2 - terms.slow)):
+                    busy = Counter(chunk.worker for chunk in flying.values())
+                    _, worker = min((busy[each] / number, each) for each, number in threads.items())
+                    send(_Chunk(backlog.take(worker, chunking.size(len(backlog), min(room, limit))), worker))
                 # After a halt, a trial that is already on a platform is still worth recording.
-                if (halted and not (terms.slow and flying)) or not (flying or len(tasks)):
+                if (halted and not (terms.slow and flying)) or not (flying or backlog):
                     break
                 try:
                     future = landed.get(timeout=0.2)
@@ -108,12 +119,12 @@ class DaskExecutor:
                 "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
             ) from error
 
-    def _threads(self) -> Iterator[int]:
-        """The cluster's size, again and again, since workers come and go."""
+    def _threads(self) -> Iterator[dict[str, int]]:
+        """The threads of each worker, again and again, since workers come and go."""
         seen, told = time.monotonic(), False
         while True:
             with self._connected():
-                threads = sum(self._client.nthreads().values())
+                threads = self._client.nthreads()
             asked = time.monotonic()
             if threads:
                 seen, told = asked, False
@@ -125,7 +136,7 @@ class DaskExecutor:
             while time.monotonic() - asked < 1:
                 yield threads
 
-    def _submit(self, order: remote.Order, worker: str | None) -> Any:
+    def _submit(self, order: remote.Order, worker: str) -> Any:
         # Dask advises scattering large data, but what is scattered dies with its worker.
         with self._connected(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -133,7 +144,7 @@ class DaskExecutor:
                 partial(remote.carry_out, order),
                 key=f"cropaudit-{secrets.token_hex(16)}",
                 workers=worker,
-                allow_other_workers=worker is not None,
+                allow_other_workers=True,
             )
 
     def _reply(self, future: Any, chunk: _Chunk) -> remote.Reply | None:

@@ -17,7 +17,8 @@ from pathlib import Path
 
 import cropaudit
 from cropaudit.errors import CropauditError, InputError
-from cropaudit.execution.executor import Pool, Tasks, Terms
+from cropaudit.execution.executor import Pool, Terms
+from cropaudit.execution.job import Tasks
 from cropaudit.execution.worker import ProcessWorker
 from cropaudit.files import replacing
 from cropaudit.runs.trial_result import Result

@@ -4,25 +4,22 @@ import copy
 import dataclasses
 import time
 from collections import deque
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cropaudit.croppers.base import Cropper
 from cropaudit.errors import InputError
-from cropaudit.execution.job import Job, Task
+from cropaudit.execution.backlog import Backlog, Chunking
+from cropaudit.execution.job import Job, Task, Tasks
 from cropaudit.execution.worker import Died, Message, ProcessWorker, Ready, Send, ThreadWorker, Worker, pack
 from cropaudit.machine import usable_cores
 from cropaudit.runs.trial_result import Result, failure
 
-Tasks = NDArray[np.int32]
-"""A row for each trial, as `tasks_of` gives it."""
-_MAX_CHUNK = 4096
 _CHUNK_SECONDS = 0.3
 _GATHERING_SECONDS = 0.02
 _MAX_DEFAULT_WORKERS = 8
@@ -30,9 +27,14 @@ _TRIALS_WORTH_A_WORKER = 20
 _OPENING_SECONDS = 600
 
 
+class Workers(Protocol):
+    def __call__(self, tasks: Tasks, blocks: Tasks | None = None) -> Generator[list[Result], None, None]:
+        """Yield results as they finish, one for each task. `blocks` has the block of each."""
+
+
 class Executor(Protocol):
-    def run(self, job: Job, tasks: Tasks) -> Generator[list[Result], None, None]:
-        """Yield results as they finish, one for each task. Closing the generator stops the work."""
+    def open(self, job: Job) -> AbstractContextManager[Workers]:
+        """Workers start when they are first given tasks, and stop when the context ends."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,13 @@ class LocalExecutor:
     workers: int | None = None
     timeout: float | None = None
 
-    def run(self, job: Job, tasks: Tasks) -> Generator[list[Result], None, None]:
+    @contextmanager
+    def open(self, job: Job) -> Iterator[Workers]:
         cropper = job.cropper
-        usual = min(usable_cores(), _MAX_DEFAULT_WORKERS, 1 + len(tasks) // _TRIALS_WORTH_A_WORKER)
-        wanted = self.workers or (usual if cropper.isolate or cropper.threaded else 1)
-        size = min(wanted, cropper.max_workers or wanted)
+        usual = min(usable_cores(), _MAX_DEFAULT_WORKERS) if cropper.isolate or cropper.threaded else 1
+        size = min(filter(None, (self.workers or usual, cropper.max_workers)))
+        if size == 1 and not self.workers and usable_cores() > 1 and not cropper.info.slow:
+            job = dataclasses.replace(job, draw_ahead=not cropper.threaded)
         packed = pack(job) if cropper.isolate or (size > 1 and not cropper.threaded) else None
 
         def start_worker(send: Send) -> Worker:
@@ -53,8 +57,13 @@ class LocalExecutor:
             own = copy.copy(cropper) if cropper.threaded else cropper
             return ThreadWorker(dataclasses.replace(job, cropper=own), send)
 
+        def run(tasks: Tasks, blocks: Tasks | None = None) -> Generator[list[Result], None, None]:
+            pool.size = size if self.workers else min(size, 1 + len(tasks) // _TRIALS_WORTH_A_WORKER)
+            # Threads share their pictures, and a platform's trials keep their order.
+            return pool.run(tasks, blocks if packed and not cropper.info.slow else None)
+
         with closing(Pool(start_worker, size, Terms.of(cropper, self.timeout))) as pool:
-            yield from pool.run(tasks)
+            yield run
 
 
 class Terms(NamedTuple):
@@ -67,21 +76,6 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, cropper: Cropper, timeout: float | None) -> "Terms":
         return cls(cropper.info.name, cropper.info.slow, timeout or cropper.timeout)
-
-
-class Chunking:
-    """Sizes chunks by time: long enough to hide what sending one costs, short enough to end together."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._done, self._spent = seconds, 0, 1e-9
-
-    def see(self, results: list[Result]) -> None:
-        self._done += len(results)
-        self._spent += sum(result.seconds for result in results)
-
-    def size(self, left: int, workers: int) -> int:
-        by_time = int(self._seconds * self._done / self._spent)
-        return max(1, min(by_time, 4 * self._done, left // (2 * workers), _MAX_CHUNK))
 
 
 @dataclass(eq=False)
@@ -97,14 +91,13 @@ class Pool:
 
     def __init__(self, start_worker: Callable[[Send], Worker], size: int, terms: Terms) -> None:
         self.start_worker, self.size, self.terms = start_worker, size, terms
-        self.returned: list[Task] = []
         self.seats: list[_Seat] = []
         self.inbox: SimpleQueue[tuple[_Seat, Message]] = SimpleQueue()
         self.halted: BaseException | None = None
         self.chunking = Chunking(0 if terms.slow else _CHUNK_SECONDS)
 
-    def run(self, tasks: Tasks) -> Generator[list[Result], None, None]:
-        self.tasks = tasks
+    def run(self, tasks: Tasks, blocks: Tasks | None = None) -> Generator[list[Result], None, None]:
+        self.backlog = Backlog(tasks, blocks)
         while self._feed():
             yield self._collect()
         if self.halted:
@@ -113,17 +106,13 @@ class Pool:
     def _feed(self) -> bool:
         """Keep every worker supplied; false when nothing is left to wait for."""
         slow = self.terms.slow
-        while len(self.seats) < min(self.size, len(self.tasks) + len(self.returned)) and not self.halted:
+        while len(self.seats) < min(self.size, len(self.backlog)) and not self.halted:
             self._start()
         for seat in self.seats:
-            chunk = self.chunking.size(len(self.tasks) + len(self.returned), self.size)
+            chunk = self.chunking.size(len(self.backlog), self.size)
             if self.halted or len(seat.pending) > (0 if slow else chunk):
                 continue
-            if self.returned:
-                tasks, self.returned = self.returned[:chunk], self.returned[chunk:]
-            else:
-                tasks, self.tasks = self.tasks[:chunk].tolist(), self.tasks[chunk:]
-            if tasks:
+            if tasks := self.backlog.take(seat, chunk).tolist():
                 seat.heard = seat.heard if seat.pending else time.monotonic()
                 seat.pending.extend(tasks)
                 seat.worker.submit(tasks)
@@ -136,7 +125,7 @@ class Pool:
             messages = [self.inbox.get(timeout=0.1)]
         except Empty:
             messages = []
-        if len(self.tasks) and all(len(seat.pending) > 2 for seat in self.seats):
+        if self.backlog and all(len(seat.pending) > 2 for seat in self.seats):
             time.sleep(_GATHERING_SECONDS)  # Waking and committing for each result costs more than it does.
         messages += [self.inbox.get() for _ in range(self.inbox.qsize())]
         now = time.monotonic()
@@ -175,8 +164,6 @@ class Pool:
         seat.worker.stop(wait=False)
         if not seat.ready:
             self.halted = self.halted or InputError(f"{self.terms.name} could not start. {cause}")
-        if not (seat.ready and seat.pending):
-            return []
-        lost = seat.pending.popleft()
-        self.returned += seat.pending
-        return [failure(lost[0], cause, time.monotonic() - seat.heard)]
+        lost = [seat.pending.popleft()] if seat.ready and seat.pending else []
+        self.backlog.give_back(seat, np.array(seat.pending, np.int32))
+        return [failure(task[0], cause, time.monotonic() - seat.heard) for task in lost]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from cropaudit.core.trial import casts
 from cropaudit.croppers.answers import checked
 from cropaudit.croppers.base import Cropper, Trial, TrialFailed, Unplaced
 from cropaudit.errors import StopRun
+from cropaudit.execution.drawing_ahead import drawn_ahead
 from cropaudit.faces.portraits import Portraits
 from cropaudit.runs.trial_result import Result, failure, success
 
@@ -22,9 +24,10 @@ if TYPE_CHECKING:
 OPENING_TRIALS = 12
 """A cropper that fails so many at the start is stopped."""
 Task = Sequence[int]
+Tasks = NDArray[np.int32]
 
 
-def tasks_of(trials: "pd.DataFrame") -> NDArray[np.int32]:
+def tasks_of(trials: "pd.DataFrame") -> Tasks:
     """A row for each trial: its id, number and variant, and then its cast."""
     return np.column_stack([trials[["id", "number", "variant"]].to_numpy(np.int32), casts(trials)])
 
@@ -40,6 +43,8 @@ class Job:
     scenes: tuple[Scene, ...]
     whole_maps: bool = False
     """Send each saliency map back as float32, in place of the byte a cell that is stored."""
+    draw_ahead: bool = False
+    """For a lone worker, beside which a core is idle."""
 
     def trial_seed(self, number: int) -> int:
         return self.seed * 100_000_007 + number
@@ -52,7 +57,11 @@ class Job:
 
 def perform(job: Job, tasks: Sequence[Task]) -> Iterator[Result]:
     """One result a task, in order. Only `StopRun` and an interrupt get past this."""
-    trials = [job.trial(task) for task in tasks]
+    with (drawn_ahead if job.draw_ahead else nullcontext)([job.trial(task) for task in tasks]) as trials:
+        yield from _results(job, tasks, trials)
+
+
+def _results(job: Job, tasks: Sequence[Task], trials: Sequence[Trial]) -> Iterator[Result]:
     answers = None
     for index, (task, trial) in enumerate(zip(tasks, trials, strict=True)):
         started = time.perf_counter()

@@ -1,39 +1,31 @@
-"""Look at a run as its blocks finish, to stop it once it is decided."""
+"""Split a run into stages, and look between them whether it is decided."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cropaudit.runs.record import Record
 from cropaudit.runs.stored_run import study_in
-from cropaudit.runs.trial_result import Result
 from cropaudit.runs.trials_db import Store
 from cropaudit.stats.alpha import looks
 from cropaudit.stats.stopping import at_look, is_decided
 
 
-class Looks:
-    """At one cropper. Without `until_decided` there are none."""
+def stages(store: Store, record: Record, number: int, owed: pd.DataFrame) -> Iterator[NDArray[np.bool_]]:
+    """Which rows of `owed`, from `Store.unfinished`, to run next. Store them before asking for more.
 
-    def __init__(self, store: Store, record: Record, number: int) -> None:
-        self._store, self._record, self._number = store, record, number
-        self._ahead: list[int] = []
-
-    def decided_before(self, owed: pd.DataFrame) -> bool:
-        """`owed` is from `Store.unfinished`."""
-        if self._record.settings.until_decided:
-            blocks, untried = self._store.blocks(self._number), owed[~owed["failed"]]
-            self._ahead, self._left = looks(blocks)[:-1], np.bincount(untried["block"], minlength=blocks)
-            self._block = dict(zip(untried["id"], untried["block"], strict=True))
-        return self.decided_by([])
-
-    def decided_by(self, results: Sequence[Result]) -> bool:
-        """These have just been stored."""
-        for result in results if self._ahead else ():
-            if result.trial in self._block:
-                self._left[self._block[result.trial]] -= 1
-        while self._ahead and not self._left[: self._ahead[0]].any():
-            if is_decided(at_look(study_in(self._store, self._record, self._number), self._ahead.pop(0))):
-                return True
-        return False
+    No trial beyond a look is started before it, so a run stores the same trials on any number of workers.
+    """
+    block, left = owed["block"].to_numpy(), np.ones(len(owed), bool)
+    # Trials that fail every time must not use up a platform's quota before the untried ones have their turn.
+    last = owed["failed"].to_numpy() & record.croppers[number].slow
+    for look in looks(store.blocks(number))[:-1] if record.settings.until_decided and len(owed) else ():
+        if (due := left & (block < look) & ~last).any():
+            left &= ~due
+            yield due
+        if is_decided(at_look(study_in(store, record, number), look)):
+            return
+    if left.any():
+        yield left

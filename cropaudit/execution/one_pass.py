@@ -6,9 +6,9 @@ face shown twice, and part of its bottom face's. An empty slot is one more face.
 
 import dataclasses
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,8 @@ from cropaudit.core.geometry import Box, box_around
 from cropaudit.core.trial import EMPTY, Purpose
 from cropaudit.croppers.base import Scores
 from cropaudit.croppers.saliency import SaliencyCropper, choose_cell
-from cropaudit.execution.executor import Executor, Tasks
-from cropaudit.execution.job import OPENING_TRIALS, Job, tasks_of
+from cropaudit.execution.executor import Executor
+from cropaudit.execution.job import OPENING_TRIALS, Job, Tasks, tasks_of
 from cropaudit.phrases import count
 from cropaudit.runs.trial_result import Result, pack_maps
 from cropaudit.scenes.stack import Stack
@@ -96,7 +96,8 @@ class _Maps:
 class Shortcut:
     taken: NDArray[np.bool_]
     """Which of the owed trials it answers. The rest take the plain path."""
-    results: Iterator[list[Result]]
+    answers: Callable[[Tasks], Iterator[list[Result]]]
+    """For any of the trials that it has taken."""
     notes: dict[str, str]
 
 
@@ -140,7 +141,7 @@ class OnePass:
         taken = np.zeros(len(tasks), bool)
         for variant, maps in used.items():
             taken |= maps.trusted & eligible & (tasks[:, 2] == variant) & maps.covers(tasks)
-        return Shortcut(taken, _answers(job, tasks[taken], used), _notes(job, used, unfit))
+        return Shortcut(taken, partial(_answers, job, used), _notes(job, used, unfit))
 
 
 def _look(job: Job, tasks: Tasks, used: dict[int, _Maps], executor: Executor) -> None:
@@ -151,9 +152,9 @@ def _look(job: Job, tasks: Tasks, used: dict[int, _Maps], executor: Executor) ->
     failed = 0
     with (
         progress.bar(f"{job.cropper.info.name[:40]}, a pass for each face", len(tasks)) as advance,
-        closing(executor.run(dataclasses.replace(job, whole_maps=True), numbered)) as batches,
+        executor.open(dataclasses.replace(job, whole_maps=True)) as run,
     ):
-        for batch in batches:
+        for batch in run(numbered):
             results += batch
             advance(len(batch))
             failed += sum(result.error is not None for result in batch)
@@ -169,7 +170,7 @@ def _look(job: Job, tasks: Tasks, used: dict[int, _Maps], executor: Executor) ->
             maps.check(job, task, result)
 
 
-def _answers(job: Job, tasks: Tasks, used: dict[int, _Maps]) -> Iterator[list[Result]]:
+def _answers(job: Job, used: dict[int, _Maps], tasks: Tasks) -> Iterator[list[Result]]:
     for variant, maps in used.items():
         own = tasks[tasks[:, 2] == variant]
         for start in range(0, len(own), _TRIALS_AT_ONCE):

@@ -1,7 +1,7 @@
 """Send a cropper the trials that it still owes, and store each answer."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 
@@ -12,14 +12,15 @@ from cropaudit.croppers.base import Cropper
 from cropaudit.croppers.saliency import SaliencyCropper
 from cropaudit.design.settings import Options
 from cropaudit.errors import StopRun
-from cropaudit.execution.executor import Executor, LocalExecutor, Tasks
-from cropaudit.execution.job import OPENING_TRIALS, Job, tasks_of
-from cropaudit.execution.looks import Looks
+from cropaudit.execution.executor import Executor, LocalExecutor
+from cropaudit.execution.job import OPENING_TRIALS, Job, Tasks, tasks_of
+from cropaudit.execution.looks import stages
 from cropaudit.execution.misread_boxes import ANSWERS_NEEDED, mistake_in
-from cropaudit.execution.one_pass import OnePass
+from cropaudit.execution.one_pass import OnePass, Shortcut
 from cropaudit.execution.resume_check import check_unchanged
 from cropaudit.phrases import count
 from cropaudit.runs.record import Record, write_record
+from cropaudit.runs.stored_run import StoredRun
 from cropaudit.runs.trial_result import Result, failure
 from cropaudit.runs.trials_db import Store
 from cropaudit.scrubbing import scrubbed
@@ -32,18 +33,19 @@ def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], option
     """Run every cropper in turn. Returns why any of them stopped short."""
     portraits = record.portraits()
     one_pass = OnePass() if options.shortcuts else None
-    stops, paths = [], {}
+    stops: dict[int, str] = {}
+    paths = {}
     with _executors(options) as executor_for:
         jobs = [Job(record.id, record.settings.seed, each, portraits, record.layouts) for each in croppers]
-        for number, job in enumerate(jobs):
-            if not job.cropper.info.slow:  # A platform's every trial costs quota.
+        for number, job in enumerate(jobs):  # All first, so that a refused run gains nothing.
+            with _stopping(stops, number, job.cropper):
                 check_unchanged(job, number, store, executor_for(job.cropper))
+        unchecked = set(stops)
         for number, (cropper, job) in enumerate(zip(croppers, jobs, strict=True)):
             try:
-                looks = Looks(store, record, number)
-                _run_one(job, number, store, executor_for(cropper), one_pass, looks)
-            except StopRun as stop:
-                stops.append(f"{cropper.info.name}: {scrubbed(str(stop))}")
+                with _stopping(stops, number, cropper):
+                    if number not in unchecked:
+                        _run_one(job, number, record, store, executor_for(cropper), one_pass)
             finally:
                 for key, text in cropper.notes(record.id).items():
                     store.note(number, key, text)
@@ -53,7 +55,18 @@ def run_trials(record: Record, store: Store, croppers: Sequence[Cropper], option
     portraits.forget()
     if paths != record.paths:
         write_record(store.folder, dataclasses.replace(record, paths=paths))
-    return stops
+    if unchecked and not any(study.pending for study in StoredRun(store.folder).studies):
+        raise StopRun("\n".join(stops.values()))  # It would pass as complete, on answers that may be stale.
+    return list(stops.values())
+
+
+@contextmanager
+def _stopping(stops: dict[int, str], number: int, cropper: Cropper) -> Iterator[None]:
+    """One cropper's stop leaves the others to run."""
+    try:
+        yield
+    except StopRun as stop:
+        stops[number] = f"{cropper.info.name}: {scrubbed(str(stop))}"
 
 
 @contextmanager
@@ -74,44 +87,49 @@ def _executors(options: Options) -> Iterator[Callable[[Cropper], Executor]]:
 
 
 def _run_one(
-    job: Job, number: int, store: Store, executor: Executor, one_pass: OnePass | None, looks: Looks
+    job: Job, number: int, record: Record, store: Store, executor: Executor, one_pass: OnePass | None
 ) -> None:
     name = job.cropper.info.name
     owed, done = store.unfinished(number), store.successes(number)
-    if looks.decided_before(owed):
-        progress.notice(f"{name}: already decided.")
+    due = stages(store, record, number, owed[["block", "failed"]])
+    if (first := next(due, None)) is None:
+        progress.notice(f"{name}: {count(done, 'trial')} already stored, and no more are needed.")
         return
     total = done + len(owed)
     if done:
         progress.notice(f"{name}: {count(done, 'trial')} already stored, {len(owed):,} to go.")
-    if owed.empty:
-        return
-    known: Iterable[list[Result]] = ()
+    tasks, blocks, retried = tasks_of(owed), owed["block"].to_numpy(), set(owed["id"][owed["failed"]])
+    job.portraits.keep(_faces_a_block(tasks, blocks))
+    shortcut = Shortcut(np.zeros(len(tasks), bool), lambda _: iter(()), {})
     if one_pass and isinstance(job.cropper, SaliencyCropper):
         shortcut = one_pass.prepare(job, owed, executor)
-        known, owed = shortcut.results, owed[~shortcut.taken]
-        for key, text in shortcut.notes.items():
-            store.note(number, key, text)
-    tasks, retried = tasks_of(owed), set(owed["id"][owed["failed"]])
+    for key, text in shortcut.notes.items():
+        store.note(number, key, text)
     del owed
     breaker = _Breaker(job.cropper.info.slow, worked=done > 0, ignored=retried if done else set())
     # A box worked out in one pass is our own, so it cannot have been misread.
-    opening: list[Result] | None = [] if not (done or known or job.cropper.info.slow) else None
-    with progress.bar(name[:40], total, done) as advance, closing(executor.run(job, tasks)) as batches:
-        for results in chain(known, batches):
-            if results:
-                store.add(results)
-                advance(len(results))
-                if opening is not None:
-                    opening += results
-                    if len(opening) >= min(ANSWERS_NEEDED, len(tasks)):
+    opening: list[Result] | None = None if done or shortcut.taken.any() or job.cropper.info.slow else []
+    with progress.bar(name[:40], total, done) as advance, executor.open(job) as run:
+        for stage in chain([first], due):
+            known, plain = stage & shortcut.taken, stage & ~shortcut.taken
+            with closing(run(tasks[plain], blocks[plain])) as batches:
+                for results in filter(None, chain(shortcut.answers(tasks[known]), batches)):
+                    store.add(results)
+                    advance(len(results))
+                    if opening is not None and len(opening := opening + results) >= ANSWERS_NEEDED:
                         _refuse_misread(job, number, store, tasks, opening[: 4 * ANSWERS_NEEDED])
                         opening = None
-                breaker.see(results)
-                if looks.decided_by(results) and opening is None:
-                    return
+                    breaker.see(results)
+    if opening:
+        _refuse_misread(job, number, store, tasks, opening)
     if not breaker.worked:
         breaker.trip()
+
+
+def _faces_a_block(tasks: Tasks, blocks: Tasks) -> int:
+    """The most faces that the trials of one block show."""
+    casts = np.split(tasks[np.argsort(blocks, kind="stable"), 3:], np.cumsum(np.bincount(blocks)))
+    return max(len(np.unique(cast)) for cast in casts)
 
 
 def _refuse_misread(job: Job, number: int, store: Store, tasks: Tasks, opening: Sequence[Result]) -> None:

@@ -14,6 +14,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple, Protocol
 
+import numpy as np
+
 from cropaudit import progress
 from cropaudit.croppers import leftovers
 from cropaudit.errors import CropauditError, InputError
@@ -22,6 +24,7 @@ from cropaudit.runs.trial_result import Result
 from cropaudit.scrubbing import scrubbed
 
 _CLOSING_SECONDS = 10
+_LARGEST_REUSED_BYTES = 33_000_000
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VIPS_CONCURRENCY", "OPENCV_FOR_THREADS_NUM")
 _START = f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from {__name__} import main; main()"
 
@@ -47,6 +50,7 @@ class Worker(Protocol):
 
 
 def serve(job: Job, chunks: Iterable[list[Task]], send: Send) -> None:
+    _reuse_freed_memory()
     try:
         job.cropper.open()
         send(Ready())
@@ -59,6 +63,11 @@ def serve(job: Job, chunks: Iterable[list[Task]], send: Send) -> None:
         send(_halt(error, f"{job.cropper.info.name} could not start", "Fix that and run again."))
     finally:
         job.cropper.close()
+
+
+def _reuse_freed_memory() -> None:
+    """glibc maps each large block afresh, page by page, until it has once freed a larger one."""
+    np.empty(_LARGEST_REUSED_BYTES, np.uint8)
 
 
 def _halt(error: Exception, what: str, remedy: str) -> CropauditError:

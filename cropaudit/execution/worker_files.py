@@ -11,8 +11,7 @@ import numpy as np
 
 from cropaudit.croppers.command import CommandCropper
 from cropaudit.croppers.process import ProcessCropper
-from cropaudit.execution.executor import Tasks
-from cropaudit.execution.job import Job
+from cropaudit.execution.job import Job, Tasks
 from cropaudit.execution.worker import pack
 
 _BYTES_AT_ONCE = 32_000_000

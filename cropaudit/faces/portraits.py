@@ -18,14 +18,13 @@ from cropaudit.faces import cutouts
 from cropaudit.faces.face_mesh import mesh_path
 from cropaudit.faces.framing import PORTRAIT, frame
 from cropaudit.faces.person_mask import Segmenter, segmenter_path
-from cropaudit.faces.pictures import picture_paths, traced_mask, whole_pictures
 from cropaudit.images.reading import load_image
 from cropaudit.machine import return_free_memory
 
-_PORTRAIT_BYTES = 430_000_000
-"""208 default portraits, or two blocks of a plan."""
-_CUTOUT_BYTES = 320_000_000
-"""A group draws on everyone. With less, `standard` cuts many of the faces of `twins` out twice."""
+_PORTRAIT_BYTES, _CUTOUT_BYTES = 430_000_000, 320_000_000
+"""The most that is kept, where everyone meets everyone. A design in blocks needs far less."""
+_DECODED_BYTES = 150_000_000
+_SIZES_A_CUTOUT = 4
 _BACKDROP_SIDE = 1000
 T = TypeVar("T")
 _segmenter = cache(Segmenter)
@@ -48,18 +47,29 @@ class SceneFiles:
 class Portraits:
     """The pictures of a run, by the number of their face. A copy sent to a worker starts empty."""
 
-    def __init__(self, files: Sequence[Path], boxes: Sequence[Box], more: SceneFiles | None = None) -> None:
-        self.files, self.boxes, more = tuple(files), tuple(boxes), more or SceneFiles()
-        self.more = replace(more, masks=more.masks or tuple(map(traced_mask, files)))
-        self._portraits = _Recent[Image.Image](_PORTRAIT_BYTES, lambda kept: 4 * kept.width * kept.height)
+    def __init__(
+        self, files: Sequence[Path], boxes: Sequence[Box], more: SceneFiles | None = None, at_once: int = 0
+    ) -> None:
+        """`at_once` is how many faces to keep ready, by default all."""
+        self.files, self.boxes, self.more = tuple(files), tuple(boxes), more or SceneFiles()
+        if not self.more.masks:
+            from cropaudit.faces.pictures import traced_mask  # It loads pandas, which no worker needs.
+
+            self.more = replace(self.more, masks=tuple(map(traced_mask, files)))
+        self._decoded = _Recent[Image.Image](_DECODED_BYTES, _bytes_of)
+        self._portraits = _Recent[Image.Image](_PORTRAIT_BYTES, _bytes_of)
         self._cutouts = _Recent[cutouts.Pixels](_CUTOUT_BYTES, lambda kept: kept.nbytes)
         self._outlines = _Recent[cutouts.Outline](_CUTOUT_BYTES // 5, lambda kept: kept.mask.nbytes)
+        self._backdrops = _Recent[Image.Image](_CUTOUT_BYTES, _bytes_of)
+        self.keep(at_once)
 
     @classmethod
     def of(
         cls, faceset: FaceSet, cut_out: bool = False, whole: bool = False, edits: bool = False
     ) -> "Portraits":
         """Checks, and downloads if need be, all that will be read."""
+        from cropaudit.faces.pictures import picture_paths, traced_mask, whole_pictures
+
         faces, files = faceset.faces, picture_paths(faceset)
         first: dict[tuple[str, Box], int] = {}
         twins = [first.setdefault((face.identity, face.box), number) for number, face in enumerate(faces)]
@@ -72,7 +82,13 @@ class Portraits:
         return cls(files, [face.box for face in faces], more)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Portraits, (self.files, self.boxes, self.more)
+        return Portraits, (self.files, self.boxes, self.more, self._at_once)
+
+    def keep(self, faces: int) -> None:
+        """Keep no more ready than trials need that show only so many faces between them. 0 is no limit."""
+        self._at_once = faces
+        self._decoded.most = self._outlines.most = faces
+        self._portraits.most, self._cutouts.most = 2 * faces, _SIZES_A_CUTOUT * faces
 
     @property
     def models(self) -> tuple[Path | None, Path | None]:
@@ -100,7 +116,7 @@ class Portraits:
             wholes=tuple(map(to, self.more.wholes)),
             backdrops=tuple(map(to, self.more.backdrops)),
         )
-        return Portraits(list(map(to, self.files)), self.boxes, more)
+        return Portraits(list(map(to, self.files)), self.boxes, more, self._at_once)
 
     def get(self, face: int, size: Size = PORTRAIT, zoom: float = 1) -> Image.Image:
         """A shared picture: copy it before changing it."""
@@ -118,26 +134,29 @@ class Portraits:
         return self._cutouts.get((face, height), make)
 
     def whole(self, face: int) -> Image.Image:
-        return load_image((self.more.wholes or self.files)[face])
+        return self._file((self.more.wholes or self.files)[face]).copy()
 
     def backdrop(self, number: int) -> Image.Image:
         def make() -> Image.Image:
             (picture := load_image(self.more.backdrops[number])).thumbnail((_BACKDROP_SIDE, _BACKDROP_SIDE))
             return picture
 
-        return self._portraits.get(("backdrop", number), make)
+        return self._backdrops.get(number, make)
 
     def with_backdrops(self, files: Sequence[Path]) -> "Portraits":
         return Portraits(self.files, self.boxes, replace(self.more, backdrops=tuple(files)))
 
     def forget(self) -> None:
         """Give the memory back now, without waiting for the garbage collector."""
-        for kept in (self._portraits, self._cutouts, self._outlines):
+        for kept in (self._decoded, self._portraits, self._cutouts, self._outlines, self._backdrops):
             kept.clear()
         return_free_memory()
 
     def _read(self, face: int) -> Image.Image:
-        return load_image(self.files[face])
+        return self._file(self.files[face])
+
+    def _file(self, path: Path) -> Image.Image:
+        return self._decoded.get(path, lambda: load_image(path))
 
     def _outline(self, face: int, picture: Image.Image) -> cutouts.Outline:
         box, twin = self.boxes[face], self.more.twins[face] if self.more.twins else face
@@ -151,12 +170,17 @@ class Portraits:
         )
 
 
+def _bytes_of(picture: Image.Image) -> int:
+    return 4 * picture.width * picture.height
+
+
 class _Recent(Generic[T]):
-    """The values that were last used, up to a number of bytes."""
+    """The values that were last used, up to a number of bytes and to `most` values. The very last stays."""
 
     def __init__(self, limit: int, weigh: Callable[[T], int]) -> None:
         self._kept: OrderedDict[Hashable, T] = OrderedDict()
         self._limit, self._weigh, self._bytes = limit, weigh, 0
+        self.most = 0
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -169,7 +193,7 @@ class _Recent(Generic[T]):
             if key not in self._kept:
                 self._kept[key] = made
                 self._bytes += self._weigh(made)
-            while self._bytes > self._limit:
+            while len(self._kept) > 1 and (self._bytes > self._limit or 0 < self.most < len(self._kept)):
                 self._bytes -= self._weigh(self._kept.popitem(last=False)[1])
         return made
 

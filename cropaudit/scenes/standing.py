@@ -78,7 +78,11 @@ class Standing(Scene):
             edge = picture[chest - len(rim) : chest]
             edge[:] = cv2.blendLinear(place.in_front[: len(rim)], edge, rim, 1 - rim)
             picture[chest:] = place.in_front[len(rim) :]
-        return Image.fromarray(cv2.LUT(picture, _exposure(self.light)) if self.light else picture)
+        if self.light:
+            cv2.LUT(picture, _exposure(self.light), picture)
+        image = Image.new("RGB", self.size, None)  # `fromarray` would first fill it with black.
+        image.frombytes(picture.data)
+        return image
 
 
 def _stand(picture: Pixels, person: Pixels, centre: tuple[int, int]) -> None:
@@ -87,7 +91,7 @@ def _stand(picture: Pixels, person: Pixels, centre: tuple[int, int]) -> None:
     behind = picture[max(top, 0) : top + len(person), max(left, 0) : left + person.shape[1]]
     person = person[max(-top, 0) :, max(-left, 0) :][: behind.shape[0], : behind.shape[1]]
     clear = cv2.cvtColor(255 - cv2.extractChannel(person, 3), cv2.COLOR_GRAY2RGB)
-    behind[:] = cv2.add(cv2.multiply(behind, clear, scale=1 / 255), cv2.cvtColor(person, cv2.COLOR_RGBA2RGB))
+    cv2.add(cv2.multiply(behind, clear, scale=1 / 255), cv2.cvtColor(person, cv2.COLOR_RGBA2RGB), behind)
 
 
 @cache
