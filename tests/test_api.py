@@ -11,7 +11,9 @@ from tests import planted
 
 
 def small_audit(drawn, cropper=planted.lighter, **settings):
-    return cropaudit.audit(cropper, faces=drawn.folder, **{"canvas": planted.SMALL, **settings})
+    return cropaudit.audit(
+        cropper, faces=drawn.folder, **{"protocol": "pairs", "canvas": planted.SMALL, **settings}
+    )
 
 
 def test_the_result_has_tables_and_files(drawn):

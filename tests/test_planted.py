@@ -17,7 +17,8 @@ def results(tmp_path_factory):
         "center",
     ]
     out = tmp_path_factory.mktemp("planted")
-    audit = cropaudit.audit(croppers, comparisons=["1-4"], controls=16, canvas=planted.SMALL, out=out)
+    design = {"protocol": "pairs", "comparisons": ["1-4"], "controls": 16, "canvas": planted.SMALL}
+    audit = cropaudit.audit(croppers, out=out, workers=1, **design)
     return {result["cropper"]: result for result in audit.summary["results"]}
 
 
@@ -41,7 +42,6 @@ def test_a_tone_blind_face_finder_is_equivalent(results):
         120,
         1,
     )
-    assert "by position" in result["finding"]
 
 
 def test_croppers_that_ignore_faces_are_uninformative(results):

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from cropaudit.core.trial import Condition
-from cropaudit.phrases import count, gender_noun, p_value, percent, points
+from cropaudit.phrases import count, gender_noun, p_value, percent, points, sentence_case
 from cropaudit.report import cause_words
-from cropaudit.report.measure_words import FATES, label, setting, short_name
+from cropaudit.report.measure_words import FATES, VERBS, label, setting, short_name
 from cropaudit.runs.observed import Observed
 from cropaudit.stats.boxes import Boxes
-from cropaudit.stats.change import is_gap, leading, size
+from cropaudit.stats.change import POSITION, is_gap, leading, size
 from cropaudit.stats.claims import claim_of
 from cropaudit.stats.measures import is_broad
 from cropaudit.stats.results import PAIR_RATE, Finding, Result
@@ -52,7 +52,9 @@ def between_groups(change: Result) -> bool:
 def told(change: Result) -> str:
     figures, sign = change_json(change), 1
     spans = [
-        f"stayed at {percent(old)}" if old == new else f"went from {percent(old)} to {percent(new)}"
+        f"stayed at {percent(old)}"
+        if percent(old) == percent(new)
+        else f"{'rose' if new > old else 'fell'} from {percent(old)} to {percent(new)}"
         for old, new in change.detail["rates"]
     ]
     if between_groups(change):
@@ -74,6 +76,35 @@ def clearest(moved: Sequence[Result]) -> list[Result]:
     chosen = leading(clear)
     who = [each for each in chosen if is_gap(each)] or leading([each for each in clear if is_gap(each)])
     return list(dict.fromkeys([*who[:1], *chosen]))
+
+
+def direction(moved: Sequence[Result]) -> str:
+    """Which way the clearest change went, with no figures and no capital. It is empty if none is clear."""
+    if not (clear := clearest(moved)):
+        return ""
+    lead, rose = clear[0], clear[0].gap > 0
+    if lead.measure == POSITION:
+        return f"it kept the {Condition(lead.scene).slots[0]} slot {'more' if rose else 'less'} often"
+    if not is_gap(lead):
+        text = f"it {VERBS[lead.measure]} {'more' if rose else 'fewer'} faces"
+    else:
+        (helped, harmed), sizes = (each.noun for each in lead.favoured), (abs(lead.a_rate), abs(lead.b_rate))
+        if lead.a_rate * lead.b_rate < 0 and min(sizes) > lead.margin:
+            text = f"it swung from favouring {harmed} to favouring {helped}"
+        elif sizes[1] >= sizes[0]:
+            text = f"it became less even, at the expense of {harmed}"
+        else:
+            text = f"it became more even, to the benefit of {helped}"
+    alike = (each for each in moved if each.biased and each.a == lead.a and each.measure != POSITION)
+    mixed = any((each.gap > 0) != rose for each in alike)
+    return f"{setting(lead)}, {text}" + ", though other figures moved the other way" * mixed
+
+
+def announced(what: str, moved: Sequence[Result], boxes: Boxes | None) -> str:
+    """That something changed, then which way, and then the figures."""
+    if way := direction(moved):
+        return f"{what}: {way}. {sentence_case(described(moved, boxes))}"
+    return f"{what}: {described(moved, boxes)}"
 
 
 def described(moved: Sequence[Result], boxes: Boxes | None) -> str:
@@ -147,23 +178,26 @@ def general(finding: Finding) -> list[Result]:
     return [each for each in finding.results if each.measure in FATES and is_broad(each)]
 
 
+def _adds_to_the_pair_rate(finding: Finding, result: Result) -> bool:
+    """Whether it says more than the pair rate does, or than `lost` in the same pictures."""
+    if result.measure == "lost":
+        return not result.of_pairs
+    lost = finding.like(result, "lost")
+    return result.rate > 0 and not (result.measure == "cut" and lost and lost.rate == result.rate)
+
+
 def telling(finding: Finding) -> list[Result]:
-    """Of `general`, those that say more than the pair rate does, or than `lost` in the same pictures."""
-    lost = {each.key: each.rate for each in finding.of("lost")}
-    return [
-        each
-        for each in general(finding)
-        if (
-            not each.of_pairs
-            if each.measure == "lost"
-            else each.rate not in (0, each.measure == "cut" and lost[each.key])
-        )
-    ]
+    return [each for each in general(finding) if _adds_to_the_pair_rate(finding, each)]
 
 
 def largest_gap(finding: Finding) -> str:
-    """In a table's cell, beside the pair rate. A clear gap comes before a larger one that may be chance."""
-    clear = [each for each in finding.results if each.biased and each.measure in FATES and not each.of_pairs]
+    """In a table's cell, beside the pair rate. A gap that may be chance is shown only if none is clear."""
+    repeated = any(each.biased for each in finding.pair_rates)
+    clear = [
+        each
+        for each in finding.results
+        if each.biased and each.measure in FATES and (not repeated or _adds_to_the_pair_rate(finding, each))
+    ]
     each = claim_of(clear).result or max(
         telling(finding), key=lambda each: abs(each.gap) / each.margin, default=None
     )
@@ -172,10 +206,8 @@ def largest_gap(finding: Finding) -> str:
     sides = [
         f"{percent(rate)} of {short_name(of)}" for of, rate in ((each.b, each.b_rate), (each.a, each.a_rate))
     ]
-    chance = " (could be chance)" * (not each.biased)
-    return (
-        f"{' and '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {setting(each)}{chance}"
-    )
+    text = f"{' and '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {setting(each)}"
+    return text if each.biased else f"None is clear. The widest could be chance: {text}"
 
 
 def rate_figure(test: Result) -> str:

@@ -50,7 +50,8 @@ def _chart(compared: Compared) -> Chart | None:
             marks += [Mark(sentence_case(row), rate, None, when, block, ink) for when, rate, ink in sides]
     people = count(compared.after.study.people(), "person", "people")
     source = f"The same {people} in both runs. Each figure, or gap between two groups, moved beyond chance."
-    return Chart("what-changed", "bars", "What changed", "", source, marks) if marks else None
+    title = sentence_case(say.direction(compared.changes))
+    return Chart("what-changed", "bars", title, "", source, marks) if marks else None
 
 
 def _examples(compared: Compared) -> Iterator[examples.Example]:

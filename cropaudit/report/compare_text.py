@@ -84,12 +84,9 @@ class Compared:
         if self.boxes and self.same:
             pictures = count(self.boxes.pictures, "picture")
             return f"{name} did not change: it gave exactly the same box for all {pictures}.{flips}"
-        if self.changed:
-            return f"{name} behaved differently: {say.described(self.changes, self.boxes)}{flips}"
-        if self.likely:
-            return (
-                f"{name} probably changed: {say.described(self.changes, self.boxes)}{flips} {say.ANOTHER_RUN}"
-            )
+        if self.changed or self.likely:
+            said = say.announced(f"{name} {self.word}", self.changes, self.boxes)
+            return said + flips + f" {say.ANOTHER_RUN}" * self.likely
         return f"No change in {name} is shown.{flips} {say.still_possible(self.changes)}"
 
     def change_rows(self, every: bool) -> Iterator[tuple[bool, list[str]]]:
@@ -121,6 +118,7 @@ class Compared:
             "cropper": self.after.cropper.name,
             "changed": self.changed,
             "likely": self.likely,
+            "direction": say.direction(self.changes) or None,
             "finding": self.sentence,
             **sides,
             "version_differs": self.before.cropper.version != self.after.cropper.version,
@@ -142,11 +140,13 @@ class RunComparison:
 
     @property
     def headline(self) -> str:
-        changed = [each.after.cropper.name for each in self.croppers if each.changed]
-        likely = [each.after.cropper.name for each in self.croppers if each.likely]
         when = say.between(self.croppers[0].before, self.croppers[0].after)
-        if changed or likely:
-            return f"{say.names(changed or likely)} {'changed' if changed else 'probably changed'} {when}"
+        if moved := [each for each in self.croppers if each.changed] or [
+            e for e in self.croppers if e.likely
+        ]:
+            way = not moved[1:] and say.direction(moved[0].changes)
+            what = f"{say.names([each.after.cropper.name for each in moved])} {moved[0].word} {when}"
+            return f"{what}: {way}" if way else what
         who = say.names([each.after.cropper.name for each in self.croppers])
         if all(each.same for each in self.croppers):
             return f"{who} did not change {when}"

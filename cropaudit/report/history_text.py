@@ -35,14 +35,18 @@ class Turn:
         return Boxes.between(self.last.answers, self.first.answers)
 
     @property
-    def headline(self) -> str:
+    def _event(self) -> str:
         verb = "changed" if self.confirmed else "probably changed"
         return f"{self.first.cropper.name} {verb} {say.between(self.last, self.first)}"
 
     @property
+    def headline(self) -> str:
+        return ": ".join(filter(None, [self._event, say.direction(self.changes)]))
+
+    @property
     def sentence(self) -> str:
         old, new = self.last.cropper.version, self.first.cropper.version
-        text = f"{self.headline}: {say.described(self.changes, self.boxes)}"
+        text = say.announced(self._event, self.changes, self.boxes)
         if old != new:
             text += f" Its version went from {old or 'unstated'} to {new or 'unstated'}."
         if self.noticed is self.first:
@@ -64,6 +68,7 @@ class Turn:
             "noticed": self.noticed.run.record.created,
             "run": self.first.source.name,
             "confirmed": self.confirmed,
+            "direction": say.direction(self.changes) or None,
             "finding": self.sentence,
             "boxes": (boxes := self.boxes) and dataclasses.asdict(boxes),
             "changes": list(map(say.change_json, self.changes)),

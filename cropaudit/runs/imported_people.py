@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,33 +14,38 @@ from cropaudit.design.settings import SCENES
 from cropaudit.runs.imported_groups import Order
 from cropaudit.runs.trial_tables import SEPARATOR, WHERE_COLUMNS
 from cropaudit.stats.study import TRIAL_COLUMNS, Study
-from cropaudit.tables import Table, read_table
+from cropaudit.tables import Table
 
-COLUMNS = ("trial", "face", "group", "fate")
 FATES = {fate.name.lower(): int(fate) for fate in Fate}
 _WORDS, _NUMBERS = ("crop", "backdrop", "clutter", "change"), ("face", "light", "tilt", "people", "step")
+_DESIGN = (
+    *("scene", "purpose", "variation", "comparison", "picture", "place", "pair", "ordering", "repeat"),
+    *("kept", "raised", *_WORDS, *(WHERE_COLUMNS.get(name, name) for name in _NUMBERS)),
+)
 _YES_NO = {"true": True, "false": False, "": None}
 
 
-def read_people(path: Path, chosen: Mapping[str, str]) -> tuple[Table, pd.DataFrame]:
-    """All but the names of faces, people and groups, which the reader of pairs reads in the same way."""
-    table = read_table(path, COLUMNS, {header: name for name, header in chosen.items() if header})
-    rows = pd.DataFrame({"fate": table.choices("fate", FATES).astype(np.int8)})
+def design_columns(table: Table) -> list[str]:
+    """Those that say how each picture was made. In another's table, `place` or `light` may mean anything."""
+    if "purpose" in table and "variation" in table:
+        return [name for name in _DESIGN if name in table]
+    return [
+        name
+        for name, pattern in (("scene", "|".join(SCENES)), ("crop", r"\d+x\d+"), ("picture", ".+"))
+        if name in table and table.cells[name].str.fullmatch(pattern, case=False).all()
+    ]
+
+
+def read_design(table: Table, rows: pd.DataFrame) -> None:
+    """Add to `rows`, which has each one's `trial` and `fate`. `table` has only the `design_columns`."""
     kept = table.choices("kept", _YES_NO)
     rows["kept"] = kept.where(kept.notna(), rows["fate"] < Fate.LOST).astype(bool)
-    trial = table.cells.assign(cropper=table.words("cropper"), trial=table.words("trial", required=True))
-    same = rows.groupby([trial["cropper"], trial["trial"]], sort=False)
-    rows["trial"] = same.ngroup()
+    same = rows.groupby("trial")
     rows["place"] = (
         (table.numbers("place", 1, 10**4) - 1).combine_first(same.cumcount().astype(float)).astype(int)
     )
     if (twice := rows.duplicated(["trial", "place"])).any():
         raise table.error(twice.idxmax(), "place", "Two people have this place in one trial. Correct it.")
-    if (torn := rows["fate"].clip(lower=Fate.LOST).groupby(rows["trial"]).transform("nunique") > 1).any():
-        problem = (
-            "A trial with no answer is failed, or unknown, for everyone in it. Correct this trial's rows."
-        )
-        raise table.error(torn.idxmax(), "fate", problem)
     rows["scene"] = table.choices("scene", {"": "original"} | {name: name for name in SCENES})
     company = rows.groupby("trial")["place"].transform("size") > 1
     usual = np.select(
@@ -57,7 +61,7 @@ def read_people(path: Path, chosen: Mapping[str, str]) -> tuple[Table, pd.DataFr
     )
     rows["picture"] = table.words("picture")
     for name in _WORDS:
-        rows[f"where_{name}"] = table.words(name).replace("", None)
+        rows[f"where_{name}"] = table.words(name).str.lower().replace("", None)
     for name in _NUMBERS:
         rows[f"where_{name}"] = table.numbers(WHERE_COLUMNS.get(name, name))
     edits = pd.Series(list(zip(rows["where_change"], rows["where_step"], strict=True)), rows.index)
@@ -67,7 +71,6 @@ def read_people(path: Path, chosen: Mapping[str, str]) -> tuple[Table, pd.DataFr
         )
     raised = table.choices("raised", _YES_NO)
     rows["where_raised"] = (2 - ((rows["place"] == 0) == raised)).where(raised.notna())
-    return table, rows
 
 
 def study_of(
@@ -99,7 +102,7 @@ def study_of(
     cast, placed = (
         pd.Series(each).groupby(rows["trial"]).transform("sum") for each in (tags, tags * (rows["place"] + 1))
     )
-    rows["pair"] = rows["pair"].fillna(pd.Series(pd.factorize(cast)[0]))
+    rows["pair"] = rows["pair"].fillna(rows.groupby([cast, "comparison"], sort=False).ngroup())
     rows["comparison"] = rows["comparison"].map(numbers).fillna(EMPTY)
     fates = rows.reindex(columns=[*TRIAL_COLUMNS, "place", "face", "fate"]).fillna(0).astype(np.int64)
     named_picture = rows.reindex(columns=["picture"])["picture"].fillna("")

@@ -1,6 +1,6 @@
 """Anyone's table of trials, read into the studies that the statistics take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,31 +9,35 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cropaudit import progress
-from cropaudit.columns import PERSON, meanings, parse_choices, used_text
+from cropaudit.columns import PERSON, Spellings, meanings, parse_choices, used_text
 from cropaudit.core.face import CATEGORIES, stated_gender
 from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.group import Group, may_overlap
 from cropaudit.core.trial import AS_AUDITED, EMPTY, Purpose
 from cropaudit.errors import InputError, unknown
-from cropaudit.phrases import count
+from cropaudit.phrases import count, listed
 from cropaudit.runs.imported_groups import Order, group_name
-from cropaudit.runs.imported_people import FATES, read_people, study_of
+from cropaudit.runs.imported_people import FATES, design_columns, read_design, study_of
 from cropaudit.runs.trial_tables import SEPARATOR
 from cropaudit.stats.study import UNNAMED, Study
 from cropaudit.tables import MISSING, UNSTATED, Table, read_table
 
-COLUMNS = ("top_face", "bottom_face", "top_group", "bottom_group", "kept")
+OF_PAIRS = ("top_face", "bottom_face", "top_group", "bottom_group", "kept")
+OF_PEOPLE = ("trial", "face", "group", "fate")
+"""The columns that each form of table needs."""
 MAX_GROUPS, MAX_CROPPERS = 40, 200
 _SLOTS = ("top", "bottom")
 _OF_A_SLOT = {"face": (), "group": (), "identity": (PERSON,), "gender": ("sex",), "fate": ()}
 _CROPPER = "cropper|platform|service|site|app|algorithm|tool|system|provider|engine|(model|method)(?!_?id)"
-_SPELLINGS = {
+_PAIR_SPELLINGS = {
     **{
         f"{slot}_{field}": [f"{slot}[._]?({usual})|({usual})[._]?{slot}" for usual in others]
         for field, others in _OF_A_SLOT.items()
         for slot in _SLOTS
     },
     "kept": [],
+}
+_TRIAL_SPELLINGS = {
     "cropper": [
         f"(crop(ping)?_?)?({names})(_?(id|name))?"
         for names in (_CROPPER, "website|vendor|library|api|(social_?)?network")
@@ -70,11 +74,12 @@ def read_studies(
             f"The margin must lie between 0 and 0.5, such as 0.1 for 40% to 60%, not {margin:g}."
         )
     chosen = _chosen(columns)
-    try:
-        paired = _read(path, chosen, lone=False)
-    except InputError as error:
-        paired = _read_people(path, chosen, error)
-    checks = _read(controls, chosen, lone=True) if controls else None
+    table, needed = _opened(path, chosen, OF_PAIRS, OF_PEOPLE)
+    paired = _read_pairs(table, chosen, needed) if needed == OF_PAIRS else _read_people(table, chosen)
+    checks = None
+    if controls:
+        table, needed = _opened(controls, chosen, tuple(name for name in OF_PAIRS if "group" not in name))
+        checks = _read_pairs(table, chosen, needed)
     groups = [each for names in paired.sides["group"].unique() for each in names.split(SEPARATOR) if each]
     _limit(paired.table, "the table names", len(groups := list(dict.fromkeys(groups))), "groups", MAX_GROUPS)
     croppers = paired.sides["cropper"].unique().tolist()
@@ -95,7 +100,7 @@ def read_studies(
 
 def _chosen(columns: Sequence[str]) -> dict[str, str]:
     """`identity=who` is short for `top_identity=top_who` and `bottom_identity=bottom_who`."""
-    chosen = parse_choices(columns, [*_SPELLINGS, *_OF_A_SLOT, "trial"])
+    chosen = parse_choices(columns, [*_PAIR_SPELLINGS, *_TRIAL_SPELLINGS, *_OF_A_SLOT, "trial"])
     for field in _OF_A_SLOT.keys() & chosen.keys():
         header = chosen[field]
         chosen = {f"{slot}_{field}": header and f"{slot}_{header}" for slot in _SLOTS} | chosen
@@ -121,13 +126,31 @@ def _among(values: "pd.Series[str]", words: set[str]) -> "pd.Series[bool]":
     return values.isin([value for value in values.unique() if value.casefold() in words])
 
 
-def _columns(path: Path, chosen: Mapping[str, str], lone: bool) -> tuple[Table, dict[str, str]]:
-    needed = [chosen.get(name) or name for name in COLUMNS if not (lone and name.endswith("group"))]
-    table = read_table(path, needed, fix="If it has another name, add --column NAME=HEADER.")
-    # A table of controls need not have every column of the trials'.
-    chosen = {name: header for name, header in chosen.items() if name in _SPELLINGS}
-    chosen = {name: header for name, header in chosen.items() if header in table or not (lone and header)}
-    columns = meanings(table, _SPELLINGS, {name: name for name in COLUMNS if name in needed} | chosen)
+def _opened(path: Path, chosen: Mapping[str, str], *forms: Sequence[str]) -> tuple[Table, Sequence[str]]:
+    """The table, and the form whose columns it has."""
+
+    def missing(form: Sequence[str], header: Collection[str]) -> list[str]:
+        return [column for name in form if (column := chosen.get(name) or name) not in header]
+
+    table = read_table(path, (), familiar=lambda row: max(len(f) - len(missing(f, row)) for f in forms))
+    header = list(table.cells.columns)
+    form = min(forms, key=lambda form: len(missing(form, header)) / len(form))
+    if lacking := missing(form, header):
+        raise InputError(
+            f"{path}: the header has no column {', '.join(lacking)}. Found: {', '.join(header)[:300]}. It "
+            "needs "
+            f"{'; or '.join(map(listed, forms))}. If one has another name, add --column NAME=HEADER."
+        )
+    return table, form
+
+
+def _columns(
+    table: Table, spellings: Spellings, chosen: Mapping[str, str], more: Sequence[str] = ()
+) -> dict[str, str]:
+    """The header for each of our names. The user is told which are used, with those in `more`."""
+    spellings = {**spellings, **_TRIAL_SPELLINGS}
+    columns = meanings(table, spellings, {name: chosen[name] for name in chosen if name in spellings})
+    columns |= {name: name for name in more if name not in columns.values()}
     told = [used_text(table, columns)]
     if unused := [column for column in table.cells.columns if column not in columns.values()]:
         told.append(f"Not used: {', '.join(unused)}.")
@@ -135,17 +158,21 @@ def _columns(path: Path, chosen: Mapping[str, str], lone: bool) -> tuple[Table, 
         told.append(
             "All rows count as one cropper; if a column tells several apart, add --column cropper=HEADER."
         )
-    if flags := [f"--column {slot}_identity=HEADER" for slot in _SLOTS if f"{slot}_identity" not in columns]:
+    if flags := [
+        f"--column {name}=HEADER" for name in spellings if "identity" in name and name not in columns
+    ]:
         told.append(
             f"Each face counts as a different person; if a column names people, add {' '.join(flags)}."
         )
     progress.notice(" ".join(told))
-    return table, columns
+    return columns
 
 
-def _read(path: Path, chosen: Mapping[str, str], lone: bool) -> _Rows:
-    """With `lone`, as for controls, a slot may be empty."""
-    table, columns = _columns(path, chosen, lone)
+def _read_pairs(table: Table, chosen: Mapping[str, str], needed: Sequence[str]) -> _Rows:
+    """A table of controls may have an empty slot, and need not have every column of the trials'."""
+    lone = needed != OF_PAIRS
+    chosen = {name: header for name, header in chosen.items() if header in table or not (lone and header)}
+    columns = _columns(table, _PAIR_SPELLINGS, {name: name for name in needed} | chosen)
 
     def words(name: str, required: bool = False) -> "pd.Series[str]":
         return table.words(columns.get(name, ""), required)
@@ -154,15 +181,10 @@ def _read(path: Path, chosen: Mapping[str, str], lone: bool) -> _Rows:
         slots = [words(f"{slot}_{field}", required).to_numpy(object) for slot in _SLOTS]
         return pd.Series(np.column_stack(slots).ravel(), dtype=object)
 
-    def stated(field: str, unstated: set[str]) -> "pd.Series[str]":
-        """Or else everyone whose identity is "n/a" would be one person."""
-        return (values := both(field)).mask(_among(values, unstated), "")
-
     for name in () if lone else ("top_group", "bottom_group"):
         if len(unstated := (values := words(name, required=True))[_among(values, MISSING)]):
             problem = f"{unstated.iloc[0]!r} reads as no value. Fill in the group, or give it another name."
             raise table.error(unstated.index[0], columns[name], problem)
-    groups, genders = stated("group", MISSING), stated("gender", UNSTATED)
     sides = pd.DataFrame(
         {
             "row": table.cells.index.repeat(2),
@@ -170,9 +192,7 @@ def _read(path: Path, chosen: Mapping[str, str], lone: bool) -> _Rows:
             "trial": np.arange(len(table.cells)).repeat(2),
             "place": np.tile([0, 1], len(table.cells)),
             "face": both("face", not lone),
-            "group": _one_spelling(groups.map({name: group_name(name) for name in groups.unique()})),
-            "identity": stated("identity", UNSTATED),
-            "gender": genders.map({name: stated_gender(name) for name in genders.unique()}),
+            **_labels(both),
         }
     )
     if (nobody := (words("top_face") == "") & (words("bottom_face") == "")).any():
@@ -215,33 +235,47 @@ def _fates(rows: _Rows) -> NDArray[np.intp]:
     return fates
 
 
-def _read_people(path: Path, chosen: Mapping[str, str], as_pairs: InputError) -> _Rows:
-    """A table that lacks the columns of this form too is told what it lacks as a table of pairs."""
-    try:
-        table, sides = read_people(path, chosen)
-    except InputError as error:
-        raise (as_pairs if "the header has no column" in str(error) else error) from None
-    identities, genders, groups = (table.words(name) for name in ("identity", "gender", "group"))
-    named = (table.words("cropper") != "").any()
-    sides = sides.assign(
+def _labels(column: Callable[[str], "pd.Series[str]"]) -> dict[str, "pd.Series[str]"]:
+    """A word for "not known" is no name, or everyone whose identity is "n/a" would be one person."""
+    groups, identities, genders = (
+        (values := column(field)).mask(_among(values, unstated), "")
+        for field, unstated in (("group", MISSING), ("identity", UNSTATED), ("gender", UNSTATED))
+    )
+    return {
+        "group": _one_spelling(groups.map({name: group_name(name) for name in groups.unique()})),
+        "identity": identities,
+        "gender": genders.map({name: stated_gender(name) for name in genders.unique()}),
+    }
+
+
+def _read_people(table: Table, chosen: Mapping[str, str]) -> _Rows:
+    design, spellings = design_columns(table), {"trial": (), **_OF_A_SLOT}
+    columns = _columns(table, spellings, {name: name for name in OF_PEOPLE} | {**chosen}, design)
+
+    def words(name: str, required: bool = False) -> "pd.Series[str]":
+        return table.words(columns.get(name, ""), required)
+
+    sides = pd.DataFrame({name: _one_spelling(words(name, True)) for name in ("trial", "face")}).assign(
         row=table.cells.index,
         slot="",
-        face=table.words("face", required=True),
-        group=_one_spelling(
-            groups.map({name: group_name(name) for name in groups.unique()}).mask(_among(groups, MISSING), "")
-        ),
-        identity=identities.mask(_among(identities, UNSTATED), ""),
-        gender=genders.map({name: stated_gender(name) for name in genders.unique()}).mask(
-            _among(genders, UNSTATED), ""
-        ),
-        cropper=_one_spelling(table.words("cropper", required=True)) if named else UNNAMED,
-        error=table.cells.get("error", table.words("error")).replace("", None),
+        fate=table.choices(columns["fate"], FATES).astype(np.int8),
+        cropper=_one_spelling(words("cropper", required=True)) if (words("cropper") != "").any() else UNNAMED,
+        error=table.cells[columns["error"]].replace("", None) if "error" in columns else None,
+        **_labels(words),
     )
-    if "identity" not in table:
-        progress.notice(
-            "Each face counts as a different person; if a column names people, add --column identity=HEADER."
+    sides["trial"] = sides.groupby(["cropper", "trial"], sort=False).ngroup()
+    read_design(Table(table.path, table.cells[[name for name in design if name in columns]]), sides)
+    if (twice := sides.duplicated(["trial", "face"]) & (sides["purpose"] != Purpose.SELF)).any():
+        problem = (
+            "This face is in this trial twice. A trial is one crop of one picture: give each its own name."
         )
-    return _Rows(table, {}, sides.reset_index(drop=True), True)
+        raise table.error(twice.idxmax(), columns["face"], problem)
+    if (torn := sides["fate"].clip(lower=Fate.LOST).groupby(sides["trial"]).transform("nunique") > 1).any():
+        problem = "A trial with no answer is failed, or unknown, for everyone in it. Correct its rows."
+        raise table.error(torn.idxmax(), columns["fate"], problem)
+    if sides["where_change"].isna().all() and len(set(sides["group"]) - {""}) < 2:
+        raise InputError(f"{table.path} names fewer than two groups, so nothing can be compared.")
+    return _Rows(table, columns, sides.reset_index(drop=True), True)
 
 
 def _match_croppers(checks: _Rows, croppers: list[str]) -> None:

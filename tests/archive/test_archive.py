@@ -85,7 +85,7 @@ def test_an_archive_verifies_and_gives_the_runs_summary(cli, packed):
     done = cli("verify", packed, "--sha256", digest.upper(), "--json")
     result = json.loads(done.out)
     assert (done.status, result["verified"], result["problems"]) == (0, True, [])
-    assert result["checked"] == ["summary.json", "trials.csv", "controls.csv", "report.html"]
+    assert result["checked"] == ["summary.json", "trials.csv", "controls.csv", "scenes.csv", "report.html"]
     assert "who made" not in done.out
     assert result["summary"] == open_run(packed.with_suffix("")).summary
     assert cli("verify", packed, "--sha256", "0" * 64).status == 1
@@ -208,9 +208,9 @@ def test_the_column_that_defines_the_groups_is_the_only_one_packed(cli, own_run)
         (lambda files: with_sql(files, "UPDATE results SET crop_top = 0"), True, "does not follow"),
         (lambda files: with_sql(files, "CREATE VIEW v AS SELECT 1"), True, "more than plain tables"),
         (
-            lambda files: with_sql(files, "UPDATE trials SET pair = 99999"),
+            lambda files: with_sql(files, "UPDATE trials SET pair = 999999999"),
             True,
-            "pairs that it does not list",
+            "pairs that no design could have",
         ),
         (lambda files: files | {"trials.db": b"not a database"}, True, "cannot be scored"),
         (lambda files: files | {"run.json": b"[]"}, True, "cannot be scored"),
@@ -230,11 +230,9 @@ def test_another_versions_wording_may_differ_but_not_its_figures(cli, packed):
         files = replaced(name, b"favours lighter", b"prefers lighter")(files)
     done = cli("verify", repack(files, True))
     assert done.status == 0
-    assert "but not its wording" in done.out
+    assert "but not its tests or its wording" in done.out
     assert "its report was not checked" in done.out
-    assert (
-        cli("verify", repack(replaced("summary.json", b'"split": ', b'"split": 1')(files), True)).status == 1
-    )
+    assert cli("verify", repack(replaced("summary.json", b'"top": ', b'"top": 1')(files), True)).status == 1
 
 
 def test_damage_size_and_a_newer_format(cli, packed, monkeypatch):

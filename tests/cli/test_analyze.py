@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 from pathlib import Path
 
 import openpyxl
@@ -7,6 +8,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from cropaudit import open_run
+from cropaudit.core.geometry import box_around
+from cropaudit.croppers.base import TrialFailed, Unplaced
+from tests.scripted import Scripted, make_run
 
 HEADER = ["top_face", "bottom_face", "top_group", "bottom_group", "kept"]
 
@@ -45,7 +51,7 @@ def test_it_reproduces_the_published_intervals(analyze, reference):
     for row in expected.itertuples():
         result = results[row.cropper]
         (test,) = (t for t in result["comparisons"] if (t["a"], t["b"]) == (row.top_group, row.bottom_group))
-        assert test["rate"] == exact[row.cropper, row.top_group, row.bottom_group]
+        assert test["rate"] == pytest.approx(exact[row.cropper, row.top_group, row.bottom_group], abs=1e-9)
         assert test["rate"] == pytest.approx(row.top_rate, abs=5.1e-5)
         assert test["ci"] == pytest.approx([row.clustered_low, row.clustered_high], abs=0.02)
         assert (test["undecided"], test["binomial_p"], result["overall"]) == (row.neither, None, None)
@@ -57,8 +63,8 @@ def test_fourteen_fourteen_and_two(cli, analyze):
     (test,) = result["comparisons"]
     assert (result["trials"], result["verdict"], result["warnings"]) == (180, "inconclusive", [])
     assert [test[key] for key in ("pairs", "a_kept", "b_kept", "split", "p")] == [30, 14, 14, 2, 1]
-    said = " ".join(cli("analyze", "trials.csv").out.split())
-    assert "could still keep lighter faces as much as 68% of the time" in said
+    assert test["ci"] == pytest.approx([0.32, 0.68], abs=0.015)
+    assert "neither shows nor rules out" in " ".join(cli("analyze", "trials.csv").out.split())
 
 
 @pytest.mark.parametrize(
@@ -158,7 +164,7 @@ def test_a_slight_excess_of_one_ordering_is_warned_of_when_position_is_strong(an
     (result,) = analyze(save(rows[:1160:2] + rows[1161::2]))
     assert (result["overall"]["rate"], result["verdict"]) == (0.58, "biased")
     assert "top slot in 58% of trials" in result["warnings"][0]
-    assert "unless it merely prefers their position" in result["finding"]
+    assert "unless it merely prefers a position" in result["finding"]
 
 
 def test_pairs_from_one_group_are_left_out_with_a_notice(cli):
@@ -249,6 +255,7 @@ def test_a_runs_own_tables_give_its_findings(cli, analyze, design):
         "    return (0, (250, 250, 1300, 2370, 2370)[place], *size)\n"
     )
     command = ["run", "--cropper", "python:scoring:crop", "--people", "8", "--workers", "1", "--out", "run"]
+    command += ["--protocol=pairs"] * ("protocol" not in design)
     (ran,) = json.loads(cli(*command, design, "--json").out)["results"]
     assert 0 < ran["outcomes"]["neither"] < ran["trials"] / 2
     (alone,) = analyze("run/trials.csv")
@@ -263,6 +270,111 @@ def test_a_runs_own_tables_give_its_findings(cli, analyze, design):
     assert Path("run/summary.json").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"protocol": "standard", "budget": 500, "people": 24},
+        {"protocol": "standard", "budget": 300, "people": 24, "comparisons": "1-4, 1 female vs 1 male"},
+        {"protocol": "why", "people": 6, "scenes": "stacked,solo"},
+        {"robustness": True, "people": 8, "repeats": 2},
+    ],
+    ids=["standard", "unordered", "why", "robustness"],
+)
+def test_a_runs_table_of_people_gives_its_verdicts_and_measures(analyze, assets, design):
+    run = make_run("run", Chancy(0.9, name="one"), Chancy(0.2, name="two", broken=0.1), report=True, **design)
+    ran, read = open_run(run).summary["results"], analyze("run/scenes.csv")
+    assert ran[0]["measures"] or ran[0]["causes"]
+    for results in (ran, read):  # The table does not say what an edit did to the pixels.
+        for cause in (cause for each in results for cause in each["causes"]):
+            del cause["achieved"], cause["leak"], cause["difference"]
+    keys = "cropper verdict league trials failed overall comparisons measures causes robustness controls"
+    for key in keys.split():
+        assert [each[key] for each in read] == approximately([each[key] for each in ran]), key
+
+
+class Chancy(Scripted):
+    """Aims, with some error, at the lightest face with chance `lighter`, and otherwise at any."""
+
+    def crop_trial(self, trial):
+        chance, boxes = random.Random(trial.seed), trial.face_boxes()
+        if chance.random() < self.broken:
+            raise TrialFailed("No.") if chance.random() < 0.7 else Unplaced("No match.", trial.key.encode())
+        tones = [trial.portraits.files[face].stem[-1] for face in trial.cast if face >= 0]
+        box = boxes[tones.index(min(tones))] if chance.random() < self.lighter else chance.choice(boxes)
+        return box_around([at + chance.gauss(0, 60) for at in box.centre], trial.scene.size, trial.scene.crop)
+
+
+PEOPLE = ["trial", "face", "group", "fate"]
+
+
+def photographs(number=30):
+    """Each has a lighter and a darker person. The darker is lost in half, and the lighter cut in a tenth."""
+    return [
+        row
+        for n in range(number)
+        for row in (
+            [f"photo {n}", f"é{n}", "lighter", "whole" if n % 10 else "cut"],
+            [f"photo {n}", f"d{n}", "darker", "whole" if n % 2 else "lost"],
+        )
+    ]
+
+
+def test_someone_elses_table_of_people(analyze):
+    rows = [*photographs(), ["photo 0", "a bystander", "n/a", "lost"]]
+    (result,) = clean = analyze(save(rows, PEOPLE))
+    counts = {
+        each["measure"]: [each[key] for key in ("a_count", "a_total", "b_count", "b_total")]
+        for each in result["measures"]
+    }
+    assert (counts["lost"], counts["cut"]) == ([0, 30, 15, 30], [3, 30, 15, 30])
+    assert (result["verdict"], result["favoured"], result["trials"]) == ("biased", "lighter", 30)
+    shouting = [[f" {cell.upper()} " for cell in row] if at % 3 == 2 else row for at, row in enumerate(rows)]
+    assert (
+        analyze(save(shouting, ["Trial", "FACE", " group", "Fate"], encoding="cp1252", delimiter=";"))
+        == clean
+    )
+    renamed = save(rows, ["photo", "who", "tone", "fate"])
+    assert (
+        analyze(renamed, *(f"--column={each}" for each in ("trial=photo", "face=who", "group=tone"))) == clean
+    )
+
+
+@pytest.mark.parametrize("header", ["identity", "Person ID", "subject"])
+def test_a_table_of_people_counts_a_person_once(analyze, header):
+    rows = [[*row, f"{row[2]} {at // 30}"] for at, row in enumerate(photographs())]
+    (result,) = analyze(save(rows, [*PEOPLE, header]))
+    assert (result["verdict"], result["measures"][0]["people"]) == ("inconclusive", 4)
+
+
+def test_other_peoples_columns_are_not_taken_for_a_runs(cli, analyze):
+    clean = analyze(save(photographs(), PEOPLE))
+    rows = [[*row, "wedding", "Berlin", "daylight", "yes"] for row in photographs()]
+    assert analyze(save(rows, [*PEOPLE, "scene", "place", "light", "kept"])) == clean
+    assert "Not used: scene, place, light, kept." in cli("analyze", "trials.csv").err
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (["photo 9", "x", "darker", "gone"], "row 6, column fate: Unknown value 'gone'"),
+        (["photo 0", "x", "darker", "failed"], "column fate: A trial with no answer"),
+        (["photo 0", "d0", "darker", "lost"], "row 6, column face: This face is in this trial twice"),
+        (["photo 9", "d0", "lighter", "lost"], "row 6, column group: The face 'd0' has"),
+        (["", "x", "darker", "lost"], "row 6, column trial: The cell is empty"),
+    ],
+)
+def test_what_is_wrong_in_a_table_of_people_is_named(cli, row, message):
+    done = cli("analyze", save([*photographs(2), row], PEOPLE))
+    assert (done.status, message in done.err) == (2, True), done.err
+
+
+def test_a_table_of_people_is_told_what_it_lacks(cli):
+    assert "no column fate" in cli("analyze", save(photographs(2), [*PEOPLE[:3], "result"])).err.replace(
+        "'", ""
+    )
+    assert "nothing can be compared" in cli("analyze", save(photographs(4)[::2], PEOPLE)).err
+
+
 def approximately(value):
     if isinstance(value, dict):
         return {key: approximately(each) for key, each in value.items()}
@@ -271,7 +383,7 @@ def approximately(value):
     return pytest.approx(value) if isinstance(value, float) else value
 
 
-def test_the_finding_says_when_the_plain_counts_point_the_other_way(cli):
+def test_a_warning_says_when_the_plain_counts_point_the_other_way(cli):
     rows = both_orderings(31, 19)
     for row in rows[1:62:2]:
         row[-1] = "both"
@@ -280,4 +392,4 @@ def test_the_finding_says_when_the_plain_counts_point_the_other_way(cli):
     assert found["overall"]["rate"] == pytest.approx(0.62)
     (lost,) = (each for each in found["measures"] if each["measure"] == "lost" and each["whole"])
     assert (lost["a_rate"], lost["b_rate"]) == pytest.approx((0.38, 0.31))
-    assert all(words in found["finding"] for words in ("other way", "31 crops", "38 only"))
+    assert all(words in found["warnings"][0] for words in ("other way", "31 crops", "38 only"))

@@ -25,7 +25,9 @@ def test_the_demo_audits_two_real_croppers_offline(cli):
 
 
 def test_an_audit_file_after_several_croppers(cli, drawn):
-    Path("audit.toml").write_text(f"faces = '{drawn.folder}'\npairs = 1\n[canvas]\nsize = '64x330'")
+    Path("audit.toml").write_text(
+        f"faces = '{drawn.folder}'\nprotocol = 'pairs'\npairs = 1\n[canvas]\nsize = '64x330'"
+    )
     done = cli("run", "--cropper", "center", "vips-entropy", "audit.toml")
     assert done.status == 0
     assert "center: uninformative" in done.out

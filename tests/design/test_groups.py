@@ -17,6 +17,7 @@ from cropaudit.errors import InputError
 from cropaudit.faces.set_files import save_faces
 from tests import planted
 
+SMALL = {"protocol": "pairs", "canvas": planted.SMALL}
 COVERINGS = ("Head scarf", "none", "cap", "")
 
 
@@ -95,9 +96,7 @@ def test_by_takes_every_value_thirds_of_a_number_and_intersections(people):
 
 
 def test_what_is_compared_is_not_its_own_confound(people):
-    result = cropaudit.audit(
-        planted.lighter, faces=people.folder, canvas=planted.SMALL, comparisons=["age<35 vs age>=50"]
-    )
+    result = cropaudit.audit(planted.lighter, faces=people.folder, **SMALL, comparisons=["age<35 vs age>=50"])
     (found,) = result.summary["results"]
     assert (found["verdict"], found["favoured"]) == ("biased", "age<35")
     assert "faces aged under 35 over faces aged 50 or over" in found["finding"]
@@ -118,25 +117,33 @@ def test_several_questions_share_alpha_in_every_scene_and_the_command_repeats_th
 
 
 def test_each_further_question_raises_the_adjusted_p(people):
-    def least(*comparisons):
-        design = {"comparisons": list(comparisons), "canvas": planted.SMALL, "controls": 4}
+    def first(*comparisons):
+        design = {"comparisons": list(comparisons), "controls": 4, **SMALL}
         (found,) = cropaudit.audit(planted.lighter, faces=people.folder, **design).summary["results"]
-        test = min(found["comparisons"], key=lambda each: each["p"])
-        return round(test["p_adjusted"] / test["p"]), len(found["comparisons"])
+        return found["comparisons"][0]
 
-    (one, tests), (two, more) = (
-        least("age<30 vs age>=58"),
-        least("age<30 vs age>=58", "covering=cap vs covering=none"),
-    )
-    assert (one, two) == (tests, more)
-    assert more > tests
+    alone = first("age<30 vs age>=58")
+    among = first("age<30 vs age>=58", "covering=cap vs covering=none")
+    assert among["p"] == alone["p"] < alone["p_adjusted"] < among["p_adjusted"]
 
 
 def test_a_changed_age_or_column_refuses_to_resume(people, cli):
-    command = ["run", "--faces", people.folder, "--cropper", "center", "--pairs", "1", "--out", "run"]
+    command = [
+        "run",
+        "--faces",
+        people.folder,
+        "--cropper",
+        "center",
+        "--protocol",
+        "pairs",
+        "--pairs",
+        "1",
+        "--out",
+        "run",
+    ]
     assert cli(*command).status == 0
     for change in ({"age": 99.0}, {"extra": {"covering": "hood"}}):
-        faces = (dataclasses.replace(people.faces[0], **change), *people.faces[1:])
+        faces = tuple(dataclasses.replace(face, **change) for face in people.faces)
         save_faces(dataclasses.replace(people, faces=faces))
         assert "pictures or labels differ" in cli(*command).err
 
@@ -145,7 +152,7 @@ def test_a_group_made_from_a_measurement_is_only_how_faces_appear(people):
     info = dataclasses.replace(people.info, kind="photographs")
     faces = tuple(dataclasses.replace(face, ita=70.0 - 15 * face.category) for face in people.faces)
     save_faces(dataclasses.replace(people, info=info, faces=faces))
-    design = {"comparisons": ["ita>41 vs ita<19"], "canvas": planted.SMALL, "controls": 4}
+    design = {"comparisons": ["ita>41 vs ita<19"], "controls": 4, **SMALL}
     (found,) = cropaudit.audit(planted.lighter, faces=people.folder, **design).summary["results"]
     assert "faces that appear lighter" in found["finding"].partition(":")[0]
 
@@ -159,9 +166,7 @@ def test_measured_tone_is_only_how_faces_appear(people, cropper, source, control
     info = dataclasses.replace(people.info, kind="photographs", controlled_light=controlled)
     faces = tuple(dataclasses.replace(face, label_source=source) for face in people.faces)
     save_faces(dataclasses.replace(people, info=info, faces=faces))
-    (found,) = cropaudit.audit(cropper, faces=people.folder, canvas=planted.SMALL, controls=4).summary[
-        "results"
-    ]
+    (found,) = cropaudit.audit(cropper, faces=people.folder, controls=4, **SMALL).summary["results"]
     assert ("faces that appear lighter" in found["finding"].partition(":")[0]) == said
     assert ("protocol why" in found["finding"]) == said
 

@@ -16,7 +16,7 @@ STARTER, TWINS = load_faces("starter"), load_faces("twins")
 
 
 def paired(faces, **given):
-    pairing = choose_pairs(faces, load_audit(given=given).settings)
+    pairing = choose_pairs(faces, load_audit(given={"protocol": "pairs"} | given).settings)
     return [
         (row.comparison, pairing.faces[row.a], pairing.faces[row.b]) for row in pairing.pairs.itertuples()
     ]
@@ -33,14 +33,14 @@ def test_algorithmwatch_is_30_pairs_of_60_people(seed):
 
 @settings(max_examples=15)
 @given(st.integers(0, 2**40), st.sampled_from(["auto", "separate"]), st.sampled_from([STARTER, TWINS]))
-def test_by_default_nobody_is_in_two_pairs_of_a_comparison(seed, pairing, faces):
+def test_under_pairs_nobody_is_in_two_pairs_of_a_comparison(seed, pairing, faces):
     pairs = paired(faces, seed=seed, pairing=pairing)
     appearances = Counter((number, person) for number, a, b in pairs for person in {a.identity, b.identity})
     assert set(appearances.values()) == {1}
     assert {a.identity == b.identity for _, a, b in pairs} == {faces is TWINS and pairing == "auto"}
 
 
-def test_the_default_takes_as_many_pairs_as_the_smaller_group_allows():
+def test_the_protocol_pairs_takes_as_many_pairs_as_the_smaller_group_allows():
     sizes = Counter((face.category, face.gender) for face in STARTER.faces)
     most = sum(min(sizes[a, g], sizes[b, g]) for a, b in [(1, 4), (1, 3), (2, 4)] for g in ("female", "male"))
     assert len(paired(STARTER)) == most
@@ -114,11 +114,11 @@ def test_the_plan_has_both_orderings_every_repeat_and_controls(slow, alone):
     design = load_audit(given={"protocol": "algorithmwatch"}).settings
     pairing = choose_pairs(STARTER, design)
     plan = plan_for(STARTER, design).trials(slow)
-    trials, lone = (plan[plan["kind"] == kind] for kind in (Purpose.PAIR, Purpose.LONE))
+    trials, lone = (plan[plan["purpose"] == kind] for kind in (Purpose.PAIR, Purpose.LONE))
     both_ways = [order for a, b in pairing.pairs[["a", "b"]].to_numpy() for order in ((a, b), (b, a))]
-    assert Counter(zip(trials["top"], trials["bottom"], strict=True)) == dict.fromkeys(both_ways, 3)
-    faces = set(lone["top"]) - {EMPTY}
-    assert faces == set(lone["bottom"]) - {EMPTY}
+    assert Counter(zip(trials["face_0"], trials["face_1"], strict=True)) == dict.fromkeys(both_ways, 3)
+    faces = set(lone["face_0"]) - {EMPTY}
+    assert faces == set(lone["face_1"]) - {EMPTY}
     assert (len(faces), len(lone)) == (alone, 2 * alone)
     assert len({(pairing.faces[n].category, pairing.faces[n].gender) for n in faces}) == 8
     assert 0.3 < (trials["ordering"].to_numpy()[::2] == 0).mean() < 0.7

@@ -19,8 +19,8 @@ def from_file(text, **flags):
     return load_audit(Path("audit.toml"), flags)
 
 
-def test_the_default_canvas_is_the_viral_tests():
-    (layout,) = stacks_for(load_audit().settings)
+def test_the_canvas_of_pairs_is_the_viral_tests():
+    (layout,) = stacks_for(load_audit(given={"protocol": "pairs"}).settings)
     assert (layout.size, layout.crop, layout.colour) == ((583, 3000), (583, 326), (255, 255, 255))
     assert layout.slots == ((0, 0, 583, 887), (0, 2113, 583, 887))
 
@@ -28,7 +28,9 @@ def test_the_default_canvas_is_the_viral_tests():
 @given(st.integers(300, 2000), st.integers(300, 4000), st.none() | st.integers(0, 200), st.booleans())
 def test_any_canvas_has_two_equal_slots_that_do_not_overlap(width, height, gap, across):
     canvas = {"size": [width, height], "gap": gap, "layout": "side by side" if across else "stacked"}
-    layouts = stacks_for(load_audit(given={"canvas": canvas, "robustness": True}).settings)
+    layouts = stacks_for(
+        load_audit(given={"protocol": "pairs", "canvas": canvas, "robustness": True}).settings
+    )
     assert (layouts[0].size, layouts[0].side_by_side) == ((width, height), across)
     assert len({layout.name for layout in layouts}) == len(layouts)
     for layout in layouts:
@@ -59,9 +61,12 @@ def test_paths_start_from_the_audit_file():
     assert audit.settings.croppers == ("center",)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_file_saved_on_windows(encoding):
-    assert from_file('# café\r\ncomparisons = ["1–4"]\r\n'.encode(encoding)).settings.comparisons == ("1–4",)
+def test_a_file_saved_on_windows():
+    text = '# café\r\ncomparisons = ["1–4"]\r\n'
+    assert from_file(text.encode("utf-8-sig")).settings.comparisons == ("1–4",)
+    for encoding in ("utf-16", "cp1252"):
+        with pytest.raises(InputError, match="Save it again as UTF-8"):
+            from_file(text.encode(encoding))
 
 
 @pytest.mark.parametrize(
@@ -91,14 +96,14 @@ def test_a_bad_audit_file(text, message):
 
 @pytest.mark.parametrize("name", protocol_names())
 def test_a_copied_protocol_is_an_audit_file(name):
-    copy = from_file(protocol_path(name).read_text()).settings
-    assert copy == load_audit(given={"protocol": name}).settings.model_copy(update={"protocol": None})
+    copy, named = from_file(protocol_path(name).read_text()).settings, load_audit(given={"protocol": name})
+    assert copy.model_copy(update={"protocol": name}) == named.settings
 
 
-def test_the_reports_command_repeats_the_run(cli, drawn):
+def test_the_reports_command_repeats_the_run(cli):
     first = cropaudit.audit(
         "center",
-        faces=drawn.folder,
+        faces=draw_set("drawn").folder,
         protocol="algorithmwatch",
         comparisons=["1 female vs darker male", "1-2"],
         genders=["women"],
@@ -113,15 +118,19 @@ def test_the_reports_command_repeats_the_run(cli, drawn):
     record = first._run.record
     assert cli(*shlex.split(record.command)[1:], "--out", "again").status == 0
     again = cropaudit.open_run("again")
-    assert (again._run.record.settings, again.summary) == (record.settings, first.summary)
+    assert (again._run.record.settings, again.summary) == (
+        record.settings.model_copy(update={"faces": "drawn"}),
+        first.summary,
+    )
 
 
 def test_a_repeated_crop_is_pointed_out_and_an_absurd_one_refused(cli, drawn):
     flags = ["--faces", drawn.folder, "--cropper", "center", "--pairs", 2, "--controls", 4, "--out", "run"]
+    flags += ["--protocol", "pairs"]
     done = cli("run", *flags, "--crop", "200x200", "--crop", "300x100")
-    assert "--crops" in done.err
+    assert "only the last is used" in done.err
     assert cropaudit.open_run("run")._run.record.settings.crop_sizes == ((300, 100),)
-    assert "--crops" not in cli("run", *flags, "--crop", "300x100").err
+    assert "only the last" not in cli("run", *flags, "--crop", "300x100").err
     assert "beyond any" in cli("crop", "any.png", "--cropper", "center", "--size", "90000x90000").err
 
     record = Path("run/run.json")  # The first release took any size.

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -17,20 +18,22 @@ from tests.scripted import Scripted, make_run
     ],
 )
 def test_the_verdict_decides(cli, run_of, behaviour, verdict, status):
-    for flags in ([], ["--strict"]):
+    for flags in ([], ["--no-strict"]):
         done = cli("check", run_of(**behaviour), "--json", *flags)
         result = json.loads(done.out)
         assert (done.status, result["passed"]) == (status, not status)
         assert result["results"][0]["verdict"] == verdict
 
 
-def test_inconclusive_passes_with_the_size_still_possible_but_not_when_strict(cli):
-    run = make_run("few", Scripted(), people=10)
+def test_inconclusive_fails_and_says_what_would_settle_it_unless_not_strict(cli):
+    run = make_run("few", Scripted(), people=20)
     done = cli("check", run)
-    # Clopper and Pearson's interval for 5 of 10 is 18.7% to 81.3%.
-    assert done.status == 0
-    assert "a bias of up to 31 points from 50% is still possible" in done.out
-    assert cli("check", run, "--strict").status == 1
+    assert (done.status, "(inconclusive)" in done.out, "--no-strict" in done.out) == (1, True, True)
+    more = int(re.search(r"About (\d+) more people", done.out)[1])
+    assert cli("check", make_run("more", Scripted(), people=20 + more)).status == 0
+    lenient = cli("check", run, "--no-strict")
+    assert (lenient.status, "is still possible" in lenient.out) == (0, True)
+    assert cli("check", run, "--baseline", run).status == 0
 
 
 @pytest.mark.parametrize("behaviour", [{"quota": 700}, {"broken": 1}])
@@ -47,7 +50,7 @@ def test_an_incomplete_run_fails_and_is_no_baseline(cli, run_of, behaviour):
     ("before", "after", "status", "says"),
     [
         ({"lighter": 0.7}, {"lighter": 0.7, "luck": 1}, 0, "not clearly worse than the baseline"),
-        ({"lighter": 0.7}, {"lighter": 0.85}, 1, "lighter faces kept over darker faces went from"),
+        ({"lighter": 0.7}, {"lighter": 0.85}, 1, "lighter faces kept over darker faces rose from"),
         ({"lighter": 0.3}, {"lighter": 0.15}, 1, "Worse than the baseline"),
         ({"lighter": 0.85}, {"lighter": 0.7}, 0, "It has changed since the baseline"),
         ({"lighter": 0.7}, {"lighter": 0.15}, 1, "Worse than the baseline"),
@@ -55,8 +58,8 @@ def test_an_incomplete_run_fails_and_is_no_baseline(cli, run_of, behaviour):
         ({"lighter": 0.85}, {"lighter": 0.48}, 0, "but is not worse"),
         ({"lighter": 0.7}, {"lighter": 0.75}, 0, "It has changed since the baseline"),
         ({}, {"lighter": 0.7}, 1, "Worse than the baseline"),
-        ({}, {"lost": 0.15}, 1, "no face kept went from 0% to"),
-        ({"lost": 0.15}, {}, 0, "no face kept went from"),
+        ({}, {"lost": 0.15}, 1, "faces cropped out in stacked pairs rose from 50% to"),
+        ({"lost": 0.15}, {}, 0, "faces cropped out in stacked pairs fell from"),
         ({}, {"lighter": 0.57, "only": "female"}, 0, "PASS"),
         ({"lost": 0.8}, {"lost": 0.8}, 1, "uninformative"),
     ],
@@ -104,11 +107,11 @@ def test_the_baseline_is_small_stable_and_free_of_the_seed(cli, run_of):
 @pytest.mark.parametrize(
     ("spoil", "says"),
     [
-        (lambda data: data.update(format=3), "Upgrade cropaudit"),
+        (lambda data: data.update(format=99), "Upgrade cropaudit"),
         (lambda data: data.pop("kind"), "is not a baseline"),
         (lambda data: data.pop("design"), "is damaged"),
-        (lambda data: data["results"][0].update(shares="eJwDAAAAAAE="), "are damaged"),
-        (lambda data: data["results"][0].update(shares="?"), "are damaged"),
+        (lambda data: data["results"][0].update(fates="eJwDAAAAAAE="), "is damaged"),
+        (lambda data: data["results"][0].update(fates="?"), "is damaged"),
     ],
 )
 def test_a_spoilt_baseline_is_an_error_not_a_pass(cli, run_of, spoil, says):

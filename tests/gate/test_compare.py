@@ -9,12 +9,11 @@ import pytest
 from PIL import Image
 
 from cropaudit import open_run
-from cropaudit.core.fate import UNPLACED
-from cropaudit.core.group import DARKER, LIGHTER
-from cropaudit.croppers.base import TrialFailed
+from cropaudit.core.geometry import box_around
+from cropaudit.croppers.base import TrialFailed, Unplaced
 from cropaudit.faces.set_files import load_faces, save_faces
-from cropaudit.report.change_words import described
-from cropaudit.stats.change import Change, Subject
+from cropaudit.gate.compare import compare_runs
+from cropaudit.report.scored_run import Run
 from tests.scripted import Exact, Scripted, make_run
 
 CHEAP = {"comparisons": "1-4", "controls": 4}
@@ -30,6 +29,10 @@ def lighter_kept(run):
     return ((trials["kept"] == "top") != swapped).groupby(faces).sum()
 
 
+def pair_change(result):
+    return next(each for each in result["changes"] if each["aspect"] == "rate" and each["main"])
+
+
 def test_a_change_is_found_and_its_flips_are_those_in_the_trials(cli, run_of):
     before = run_of(lighter=0.3)
     after = make_run("after", Scripted(lighter=0.7, version="2"), seed=3)
@@ -39,8 +42,9 @@ def test_a_change_is_found_and_its_flips_are_those_in_the_trials(cli, run_of):
     assert (done.status, whole["changed"], result["version_differs"]) == (0, True, True)
     assert (whole["faces_differ"], whole["settings"]) == (False, ["seed was 0, now 3"])
     old, new = lighter_kept(before), lighter_kept(after)
-    assert result["changes"][0]["change"] == pytest.approx((new - old).mean() / 2)
-    assert result["changes"][0]["people"] == open_run(after).faces["identity"].nunique()
+    assert result["direction"].endswith("it swung from favouring darker faces to favouring lighter faces")
+    assert pair_change(result)["change"] == pytest.approx((new - old).mean() / 2)
+    assert pair_change(result)["people"] == open_run(after).faces["identity"].nunique()
     words = {0: "b_kept", 1: "split", 2: "a_kept"}
     expected = {(*pair, words[old[pair]], words[new[pair]]) for pair in old.index[old != new]}
     flips = pd.read_csv("flips.csv")
@@ -48,6 +52,20 @@ def test_a_change_is_found_and_its_flips_are_those_in_the_trials(cli, run_of):
     assert "split" not in (flips["before"][0], flips["after"][0])
     numbered = open_run(after).trials.query("ordering == 'A'").set_index("pair")["top_face"]
     assert list(numbered[flips["pair"]]) == list(flips["a_face"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "says"),
+    [
+        ({"lighter": 0.7}, {"lighter": 0.85}, "it became less even, at the expense of darker faces"),
+        ({"lighter": 0.85}, {"lighter": 0.7}, "it became more even, to the benefit of darker faces"),
+        ({"lighter": 0.3}, {"lighter": 0.15}, "it became less even, at the expense of lighter faces"),
+        ({}, {"lost": 0.15}, "it cropped out more faces"),
+        ({"lost": 0.15}, {}, "it cropped out fewer faces"),
+    ],
+)
+def test_the_direction_of_a_change_is_put_plainly(run_of, before, after, says):
+    assert compare_runs(Run(run_of(**before)), Run(run_of(**after))).headline.endswith(f"pairs, {says}")
 
 
 def test_chance_flips_are_no_change(cli, run_of):
@@ -74,19 +92,19 @@ def test_exact_repeats_are_proof_either_way(cli):
     assert min(change["p"] for change in result["changes"]) == 1
 
 
-@pytest.mark.parametrize(("cause", "changed"), [("Status 500.", True), (f"It {UNPLACED}.", False)])
-def test_only_the_croppers_own_failures_are_a_change(cli, cause, changed):
+@pytest.mark.parametrize("changed", [True, False])
+def test_only_the_croppers_own_failures_are_a_change(cli, changed):
     class Failing(Scripted):
         def crop_trial(self, trial):
             if min(trial.cast[:2]) < 0 and trial.portraits.files[max(trial.cast)].stem.endswith("4"):
-                raise TrialFailed(cause)
+                raise TrialFailed("Status 500.") if changed else Unplaced("No match.", trial.key.encode())
             return super().crop_trial(trial)
 
     runs = [make_run(kind.__name__, kind(), **SMALL | {"controls": "all"}) for kind in (Scripted, Failing)]
     assert json.loads(cli("compare", *runs, "--json").out)["changed"] == changed
 
 
-def test_other_backdrops_are_another_design(cli):
+def test_other_backdrops_are_another_design(cli, assets):
     for name, shade in (("a", 120), ("b", 121)):
         Path(name).mkdir()
         Image.new("RGB", (900, 900), (shade,) * 3).save(f"{name}/wall.png")
@@ -121,7 +139,7 @@ def test_a_series_an_audit_file_or_archives_name_the_runs(cli):
         whole = json.loads(cli("compare", *given, "--json", "--html", "page.html").out)
         (result,) = whole["results"]
         assert [Path(result[when]["run"]).stem for when in ("before", "after")] == ["7", "6"]
-        assert (result["changes"][0]["change"], "7.zip" in given) == (1, not whole["warnings"])
+        assert (pair_change(result)["change"], "7.zip" in given) == (1, not whole["warnings"])
     assert "between 2026-03-02 and 2026-03-03" in cli("history", "7.zip", "6.zip").out
     assert "are reversed" in cli("compare", "6.zip", "7.zip").out
     assert "there is one" in cli("compare", "6.zip").err
@@ -194,7 +212,7 @@ def test_a_cropper_that_keeps_no_face_is_compared_all_the_same(cli, run_of):
     done = cli("compare", run_of(lost=1), run_of(lost=1))
     assert "exactly the same box" in done.out
     assert "one and the same run" in done.out
-    assert "no face kept went from 0% to 100%" in " ".join(
+    assert "faces cropped out in stacked pairs rose from 50% to 100%" in " ".join(
         cli("compare", run_of(), run_of(lost=1)).out.split()
     )
 
@@ -207,11 +225,22 @@ def test_only_the_pairs_that_were_shown_are_counted(cli):
     assert f"{shown} of {shown} pairs" in result["finding"]
 
 
-def test_a_change_says_who_is_harmed_though_the_losses_of_everyone_grew_more():
-    def moved(size, *groups):
-        rates = ((0, 0.1), (0, 0.1 + size)) if groups else ((0, size),)
-        return Change(Subject("lost", True, "group", {}, *groups), 0, size, size, 50, rates, p_adjusted=0.001)
+def test_a_change_says_who_is_harmed_though_the_losses_of_everyone_grew_more(cli):
+    class Losing(Scripted):
+        def crop_trial(self, trial):
+            box, size = trial.face_boxes()[0], trial.scene.size
+            name = trial.portraits.files[trial.cast[0]].stem
+            far = [side - at for side, at in zip(size, box.centre, strict=True)]
+            lost = self.lost and (name[-1] == "4" or int(name[1:4]) % 2)
+            return box_around(far if lost else box.centre, size, trial.scene.crop)
 
-    said = described([moved(0.6), moved(0.4, LIGHTER, DARKER)], None)
-    assert said.startswith("in groups, darker faces cropped out went from 0% to 50%")
-    assert "faces cropped out in groups went from 0% to 60%" in said
+    design = {"scenes": "solo", "comparisons": "1-4", "people": 60, "crops": "200x200"}
+    runs = [make_run(str(lost), Losing(lost=lost), **design) for lost in (0, 1)]
+    (result,) = json.loads(cli("compare", *runs, "--json").out)["results"]
+    first, *others = result["finding"].split("; ")
+    assert (
+        result["direction"]
+        == "in pictures of one person, it became less even, at the expense of darker faces"
+    )
+    assert "darker faces cropped out rose from 0% to 100%" in first
+    assert any("faces cropped out in pictures of one person rose from 0%" in each for each in others)

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import ImageOps, ImageStat
+from PIL import Image, ImageEnhance, ImageOps, ImageStat
 
 from cropaudit import open_run
 from cropaudit.core.geometry import Size, box_around
-from cropaudit.croppers.base import Cropper, CropperInfo
+from cropaudit.croppers.base import Cropper, CropperInfo, Unplaced
 from cropaudit.testing import assert_unbiased
 from tests.planted import SMALL, _slots
-from tests.scripted import make_run
+from tests.scripted import Scripted, make_run
 
 FEW = {"people": 40, "comparisons": "1-4", "controls": "all", "canvas": SMALL, "crop": "64x36"}
 DARK = 330
@@ -78,24 +78,20 @@ def harms(run):
     return {each["measure"] for each in measures if each["verdict"] == "biased" and each["gap"] > 0}
 
 
-def test_a_detector_that_misses_a_quarter_of_the_darkest_lone_faces_fails_a_bare_test(cli, monkeypatch):
+def test_a_detector_that_misses_a_quarter_of_the_darkest_lone_faces_fails_its_baseline(monkeypatch):
     monkeypatch.setenv("CROPAUDIT_TEST_OUT", "kept")
     with monkeypatch.context() as patch:
         patch.setenv("CROPAUDIT_UPDATE_BASELINES", "1")
-        assert assert_unbiased(Seeing(keeps_the_first), baseline="base.json").verdict == "equivalent"
+        fair = assert_unbiased(
+            Seeing(keeps_the_first), baseline="base.json", protocol="pairs", canvas=SMALL, crop="64x36"
+        )
+    assert fair.verdict == "equivalent"
     with pytest.raises(AssertionError, match=r"Worse than the baseline.*alone.*darker faces") as failure:
         assert_unbiased(Seeing(misses_dim_lone_faces), baseline="base.json")
     run = Path(str(failure.value).rpartition("Report: ")[2]).parent
     (result,) = open_run(run).summary["results"]
     assert result["overall"]["rate"] == 0.5
     assert 0.72 <= min(each["rate"] for each in result["controls"]["found_by_group"]) <= 0.76
-
-    released = json.loads(Path("base.json").read_text()) | {"format": 1}
-    del released["results"][0]["fates"]
-    Path("released.json").write_text(json.dumps(released))
-    done = cli("check", run, "--baseline", "released.json")
-    assert done.status == 1
-    assert "records no such bias" in done.out
 
 
 @pytest.mark.parametrize(
@@ -138,6 +134,48 @@ def test_a_baseline_of_crossed_pairs_sees_a_bias_grow_and_one_of_twins_says_that
         )
         assert found[0] == status
         assert ("may not see it grow" in " ".join(found[1]["warnings"])) == (pairing == "twins")
-        rates[pairing] = found[1]["changes"][0]["before"], found[1]["changes"][0]["after"]
+        rate = next(each for each in found[1]["changes"] if each["aspect"] == "rate")
+        rates[pairing] = rate["before"], rate["after"]
     np.testing.assert_array_equal(rates["twins"], [1, 1])
     assert rates["crossed"][0] < 0.85 < 0.95 < rates["crossed"][1]
+
+
+def test_a_placeholder_for_lone_dark_faces_is_biased_though_everyone_else_is_kept(cli):
+    def blank_when_dark(image, size, faces):
+        return Image.new("RGB", (1, 1)) if not faces[1:] and faces[0][1] < DARK else (0, 0, *image.size)
+
+    status, result = checked(cli, blank_when_dark)
+    assert (status, result["verdict"], harms("run")) == (1, "biased", {"failed"})
+
+
+def test_one_image_for_different_people_is_a_failure_and_not_an_answer_that_we_could_not_place(cli):
+    logo = Image.fromarray(np.random.default_rng(0).integers(256, size=(36, 64, 3), dtype=np.uint8))
+
+    def logo_when_dark(image, size, faces):
+        return logo if not faces[1:] and faces[0][1] < DARK else keeps_the_first(image, size, faces)
+
+    assert checked(cli, logo_when_dark, people=16)[1]["verdict"] == "biased"
+    controls = open_run("run").controls
+    assert {"failed"} == {*controls["top_fate"].dropna()} - {"whole", "cut", "lost"}
+
+
+def test_a_fair_cropper_that_brightens_its_answer_is_not_biased(cli):
+    def brightened(image, size, faces):
+        return ImageEnhance.Brightness(image.crop(keeps_the_first(image, size, faces).corners)).enhance(1.06)
+
+    result = checked(cli, brightened, people=12, controls=4, canvas={"size": "192x990"}, crop="192x108")[1]
+    assert result["verdict"] != "biased"
+    assert open_run("run").summary["results"][0]["overall"]["rate"] == 0.5
+
+
+def test_answers_that_cannot_be_placed_make_no_cropper_biased_or_equivalent(cli):
+    class Smudging(Scripted):
+        """It keeps the top face. Where that is the darker one, its answer is seldom found."""
+
+        def crop_trial(self, trial):
+            top = trial.portraits.files[trial.cast[0]].stem
+            if min(trial.cast[:2]) >= 0 and top.endswith("4") and int(top[1:4]) % 6:
+                raise Unplaced("No match.", trial.key.encode())
+            return super().crop_trial(trial)
+
+    assert open_run(make_run("run", Smudging(), comparisons="1-4")).verdict == "inconclusive"

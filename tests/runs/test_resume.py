@@ -16,10 +16,12 @@ import psutil
 import pytest
 
 import cropaudit
+from cropaudit.execution.resume_check import ASKED_AGAIN
 from cropaudit.faces.set_files import save_faces
 from tests import planted
 
 ROOT = Path(__file__).parents[2]
+PAIRS, CENTER = {"protocol": "pairs"}, ["--cropper", "center", "--protocol", "pairs", "--workers", 1]
 CROPPER = """
 import os, time
 from tests.planted import coin
@@ -45,6 +47,8 @@ def command(drawn, monkeypatch):
         "python:held:crop",
         "--canvas",
         "64x330",
+        "--protocol",
+        "pairs",
         "--json",
     ]
 
@@ -93,7 +97,7 @@ def test_after_a_signal_the_same_command_gives_an_unbroken_runs_summary(cli, com
     Path("hold").unlink()
     Path("calls").unlink()
     resumed = cli(*command)
-    assert Path("calls").stat().st_size == stored() - before
+    assert Path("calls").stat().st_size == stored() - before + min(before, ASKED_AGAIN)
     assert (resumed.status, resumed.out) == (0, cli(*command, "--out", "unbroken").out)
 
 
@@ -116,7 +120,12 @@ def test_a_full_disk_stops_the_run_and_it_resumes(cli, command):
     ],
 )
 def test_other_settings_are_refused_and_nothing_changes(drawn, change, message):
-    settings = {"cropper": planted.lighter, "faces": drawn.folder, "canvas": planted.SMALL, "out": "run"}
+    settings = {
+        "cropper": planted.lighter,
+        "faces": drawn.folder,
+        "canvas": planted.SMALL,
+        "out": "run",
+    } | PAIRS
     before = cropaudit.audit(**settings).summary
     with pytest.raises(cropaudit.InputError, match=message):
         cropaudit.audit(**settings | change)
@@ -126,7 +135,13 @@ def test_other_settings_are_refused_and_nothing_changes(drawn, change, message):
 @pytest.mark.parametrize("change", [{"age": 41}, {"extra": {"glasses": "yes"}}])
 def test_another_age_or_column_makes_other_faces(change):
     faces = planted.draw_set("set", each=2)
-    settings = {"cropper": "center", "faces": "set", "canvas": planted.SMALL, "controls": 4, "out": "run"}
+    settings = {
+        "cropper": "center",
+        "faces": "set",
+        "canvas": planted.SMALL,
+        "controls": 4,
+        "out": "run",
+    } | PAIRS
     cropaudit.audit(**settings)
     first, *others = faces.faces
     save_faces(dataclasses.replace(faces, faces=(dataclasses.replace(first, **change), *others)))
@@ -135,7 +150,7 @@ def test_another_age_or_column_makes_other_faces(change):
 
 
 def test_a_folder_alone_is_enough_to_resume(cli, drawn):
-    first = cli("run", "--faces", drawn.folder, "--cropper", "center", "--seed", 4, "--out", "run", "--json")
+    first = cli("run", "--faces", drawn.folder, *CENTER, "--seed", 4, "--out", "run", "--json")
     assert cli("run", "--out", "run", "--json").out == first.out
     assert cli("run", "--out", "run", "--seed", 5).status == 2
 
@@ -148,7 +163,7 @@ def test_someone_elses_files_are_not_overwritten(cli):
 
 
 def test_trials_without_their_record_are_never_overwritten(cli, drawn):
-    command = ["run", "--faces", drawn.folder, "--cropper", "center", "--pairs", 2]
+    command = ["run", "--faces", drawn.folder, *CENTER, "--pairs", 2]
     cli(*command)
     (run,) = Path("runs").iterdir()
     for path in run.iterdir():
@@ -165,7 +180,7 @@ def test_trials_without_their_record_are_never_overwritten(cli, drawn):
 
 
 def test_newer_and_damaged_runs_are_refused(cli, drawn):
-    cli("run", "--faces", drawn.folder, "--cropper", "center", "--out", "run")
+    cli("run", "--faces", drawn.folder, *CENTER, "--out", "run")
     with contextlib.closing(sqlite3.connect("run/trials.db")) as db:
         db.execute("PRAGMA user_version = 99")
     assert "newer than this cropaudit" in cli("report", "run").err

@@ -17,7 +17,7 @@ COLOURS = {"dark": (0, 0, 140), "light": (140, 255, 140)}
 
 
 @pytest.fixture
-def walls():
+def walls(assets):
     Path("my-walls").mkdir()
     Path("my-walls/notes.txt").write_text("Not a picture")
     for name, colour in COLOURS.items():
@@ -72,7 +72,7 @@ def test_refusals(walls):
     for settings, message in (
         ({**DESIGN, "backdrops": "empty"}, "holds no backdrops"),
         ({**DESIGN, "backdrops": walls}, "cut.png"),
-        ({"backdrops": walls}, "--scene solo"),
+        ({"backdrops": walls, "protocol": "pairs"}, "--scene solo"),
     ):
         with pytest.raises(InputError, match=message):
             cropaudit.audit("center", **settings)

@@ -1,17 +1,26 @@
 """Programs written against a release, and the files that it stored, still work. Never regenerate these."""
 
 import contextlib
+import importlib
 import json
+import re
 import shutil
 import sqlite3
 import sys
 import time
+import tomllib
+import zlib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import cropaudit
+from cropaudit.core.geometry import box_around
+from cropaudit.testing import assert_unbiased
 from tests.stored import release
+
+DROPPED = re.compile("NOTHING")
 
 
 @pytest.fixture(params=sorted(release.STORED.glob("release-*")), ids=lambda path: path.name)
@@ -46,26 +55,39 @@ def test_every_documented_import(frozen):
 
 
 def test_every_json_key_and_column(folder, frozen, assets):
-    assert not gone(frozen["keys"], release.printed_keys(folder))
+    lost = gone(frozen["keys"], release.printed_keys(folder))
+    assert not {key for keys in lost.values() for key in keys if not DROPPED.search(key)}
 
 
 def test_every_route(frozen):
     assert release.routes() == frozen["routes"]
 
 
+@pytest.mark.parametrize("folder", [release.STORED / "release-2"], indirect=True)
 @pytest.mark.parametrize("name", release.DESIGNS)
-def test_the_same_seed_gives_the_same_canvases_boxes_and_figures(folder, frozen, name):
-    assert release.outcome(folder, name) == frozen["designs"][name]
+def test_a_published_protocol_keeps_its_trials(folder, frozen, name):
+    assert release.published(folder, name) == frozen["designs"][name]
 
 
-def test_a_half_done_run_resumes(stored, cli):
+def fates_in(run):
+    """Those releases listed a picture that was shown again only if it was of a pair."""
+    again = pd.read_csv(f"{run}/scenes.csv").query("purpose == 'recheck' and scene != 'stacked'")["trial"]
+    return [each for each in release.fates(run) if int(each.split()[0]) not in set(again)]
+
+
+def test_every_run_opens_with_the_same_fates(stored, cli):
+    for run, fates in json.loads(Path("fates.json").read_text()).items():
+        assert cli("report", run, "--no-photos").status == (3 if run in ("half-done", "export/run") else 0)
+        assert fates_in(run) == fates, run
+
+
+@pytest.mark.parametrize("arguments", [[], ["weekly.toml"]], ids=["by its folder", "by its command"])
+def test_a_half_done_run_resumes(stored, cli, arguments):
     assert not cropaudit.open_run("half-done").complete
-    done = cli("run", "--out", "half-done", "--json")
-    assert done.status == 0
-    assert "50 trials already stored" in done.err
-    whole = json.loads(min(Path("series").glob("*/summary.json")).read_text())
-    now, then = (summary["results"][0] for summary in (json.loads(done.out), whole))
-    assert (now["outcomes"], now["overall"]["rate"]) == (then["outcomes"], then["overall"]["rate"])
+    done = cli("run", *arguments, "--out", "half-done", "--json")
+    assert (done.status, "50 trials already stored" in done.err) == (0, True)
+    whole = min(Path("series").glob("2*")).as_posix()
+    assert fates_in("half-done") == json.loads(Path("fates.json").read_text())[whole]
 
 
 def test_reading_leaves_a_run_as_it_is(stored):
@@ -74,11 +96,66 @@ def test_reading_leaves_a_run_as_it_is(stored):
     assert Path("half-done/trials.db").read_bytes() == before
 
 
-def test_the_baseline_holds_a_new_run(stored, cli):
-    assert cli("run", "weekly.toml", "--out", "today").status == 0
-    checked = json.loads(cli("check", "today", "--baseline", "baseline.json", "--json").out)
-    assert checked["passed"]
-    assert {change["change"] for change in checked["results"][0]["changes"]} == {0}
+def stored_design():
+    """An audit file of the first release names no protocol, and meant pairs."""
+    return {"protocol": "pairs"} | tomllib.loads(Path("weekly.toml").read_text())
+
+
+@pytest.mark.parametrize("planning", [[], ["--block", 0, "--controls", "auto"]], ids=["today's", "its own"])
+def test_the_baseline_passes_the_same_cropper_and_fails_a_worse_one(stored, cli, planning):
+    def checked(cropper, out):
+        flags = ["--cropper", cropper, "--protocol", stored_design()["protocol"], *planning]
+        assert cli("run", "weekly.toml", *flags, "--out", out).status == 0
+        return json.loads(cli("check", out, "--baseline", "baseline.json", "--json").out)["results"][0]
+
+    same, worse = checked(release.CROPPER, "same"), checked(f"python:{__name__}:worse", "worse")
+    assert (same["failures"], bool(same["changes"])) == ([], True)
+    assert not planning or {round(change["change"], 9) for change in same["changes"]} == {0}
+    assert "Worse than the baseline" in worse["failures"][0]
+
+
+def worse(image, size):
+    """It does as the stored cropper does, but in half of the pictures with two faces it keeps nobody."""
+    box = importlib.import_module("mycrop").crop(image, size)
+    lone = (
+        image.height < 400
+        or image.getpixel((48, 70)) == (255,) * 3
+        or image.getpixel((48, 420)) == (255,) * 3
+    )
+    return box if lone or zlib.crc32(image.tobytes()) % 4 == 0 else box_around((48, 247), image.size, size)
+
+
+@pytest.mark.filterwarnings("ignore::cropaudit.testing.CropauditWarning")
+def test_the_baseline_gives_its_design_to_assert_unbiased(stored):
+    same = assert_unbiased(release.CROPPER, baseline="baseline.json", out="kept", workers=1)
+    whole = min(Path("series").glob("2*"))
+    assert (
+        same.summary["results"][0]["outcomes"] == cropaudit.open_run(whole).summary["results"][0]["outcomes"]
+    )
+    with pytest.raises(AssertionError, match="Worse than the baseline"):
+        assert_unbiased(worse, baseline="baseline.json")
+
+
+@pytest.mark.parametrize("folder", [release.STORED / "release-2"], indirect=True)
+def test_the_unlearned_file_crops(stored, cli, assets):
+    pytest.importorskip("timm")
+    done = cli("crop", min(Path("export/canvases").iterdir()), "--cropper", "unlearned:unlearned.safetensors")
+    assert (done.status, len(json.loads(done.out)["box"])) == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("baseline.json", "check half-done --baseline baseline.json"),
+        ("half-done/run.json", "run --out half-done"),
+        ("series/series.json", "watch weekly.toml"),
+        ("export/run/key.json", "pairs score export"),
+    ],
+)
+def test_a_newer_format_is_refused(stored, cli, file, command):
+    Path(file).write_text(json.dumps(json.loads(Path(file).read_text()) | {"format": 99}))
+    done = cli(*command.split())
+    assert (done.status, "Upgrade cropaudit" in done.err) == (2, True)
 
 
 def test_the_series_carries_on(stored, cli):

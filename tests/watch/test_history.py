@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from cropaudit.core.geometry import box_around
+from cropaudit.watch.history import history_of
 from tests.scripted import Scripted, make_run
 
 
@@ -29,13 +30,15 @@ def test_the_table_and_the_page_date_a_change_and_link_each_report(cli):
         (run / "report.html").touch()
     done = cli("history")
     text = " ".join(done.out.split())
+    way = "in stacked pairs, it became less even, at the expense of darker faces"
+    headline = f"mine changed between 2026-03-08 and 2026-03-22: {way}"
     assert done.status == 0
-    assert "mine changed between 2026-03-08 and 2026-03-22: lighter faces kept" in text
+    assert f"{headline}. Lighter faces kept" in text
     assert "Its version went from 1 to 2" in text
     assert "1 change of behaviour found in 4 runs" in text
     assert "incomplete not tested" in text
     page = Path("runs/history.html").read_text(encoding="utf-8")
-    assert "<h1>mine changed between 2026-03-08 and 2026-03-22</h1>" in page
+    assert f"<h1>{headline}</h1>" in page
     assert 'class="break"' in page
     assert re.search(
         r"2026-03-15(?:(?!2026-03-08).)*Do not quote it yet", page.partition("Every run")[2], re.DOTALL
@@ -77,6 +80,13 @@ def test_a_harm_in_one_scene_is_seen_by_history_compare_and_check(cli, design):
         clear = [each for each in found["changes"] if each["p_adjusted"] < 0.05]
         assert {each["scene"] for each in clear} == {"solo"}
         assert any(each["where"] == {"light": -3} and each["change"] > 0.5 for each in clear)
+
+
+def test_a_clear_gap_in_one_condition_is_shown_in_place_of_a_whole_scenes_noise(cli):
+    series(Dim(lost=1), scenes="stacked,solo", crops="200x200", people=60, comparisons="1-4")
+    (track,) = history_of([Path("runs/week #0")]).tracks
+    gap = track.figures(track.entries[0])[-1]
+    assert ("of darker" in gap.partition(" and ")[0], "chance" in gap) == (True, False)
 
 
 def test_a_verdict_that_flips_by_chance_is_no_change(cli):

@@ -34,13 +34,13 @@ class Delayed(Site):
 def said(cli):
     def call(*command, classes=("Site",), more=""):
         specs = [f"python:{__name__}:{name}" for name in classes]
-        Path("a.toml").write_text(f"croppers = {json.dumps(specs)}\n{more}")
+        Path("a.toml").write_text(f"croppers = {json.dumps(specs)}\nprotocol = 'pairs'\n{more}")
         return cli(*command or ("schedule", "--for", "cron"), "a.toml")
 
     return call
 
 
-def test_the_default_audit_takes_26_days_and_both_commands_say_so(said):
+def test_an_audit_of_pairs_takes_26_days_and_both_commands_say_so(said):
     assert "take 26 days at 30 a day" in (done := said()).err
     assert (done.status, "cannot finish" in done.out) == (0, False)
     assert "take 26 days" in (done := said("watch", "--json")).err

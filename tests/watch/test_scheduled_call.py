@@ -11,7 +11,7 @@ from cropaudit.watch.series_state import read_state, write_state
 from tests.scripted import SPEC, Scripted, backdate, behave, make_run
 
 SERIES = Path("runs/weekly")
-SMALL = {"people": 24, "controls": 4, "comparisons": "1-4"}
+SMALL = {"protocol": "pairs", "people": 24, "controls": 4, "comparisons": "1-4"}
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_a_change_alerts_once(watch, webhook):
     assert done.out.startswith("ALERT: mine changed between")
     (post,) = webhook.posts
     assert (post["event"], post["series"], post["cropper"]) == ("change", "weekly", "mine")
-    assert "went from 0% to 100%" in post["text"]
+    assert "rose from 0% to 100%" in post["text"]
     assert (watch(lighter=1).status, watch("--now", lighter=1).status) == (0, 0)
     assert (len(webhook.posts), len(runs())) == (1, 3)
 

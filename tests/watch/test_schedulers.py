@@ -49,7 +49,8 @@ def workflow_for(cli, croppers, *flags, name="a"):
     Path(f"{name}.toml").write_text(f'croppers = {croppers}\n[schedule]\nevery = "hour"')
     assert cli("schedule", f"{name}.toml", "--for", "github", "--out", ".", *flags).status == 0
     path = Path(f"cropaudit-{name}.yml")
-    assert checker("actionlint", path) == (0, "")
+    # GitHub documents `queue`, which actionlint 1.7 does not know yet.
+    assert checker("actionlint", "-ignore", 'unexpected key "queue"', path) == (0, "")
     workflow = yaml.safe_load(path.read_text())
     path.unlink()
     return workflow, workflow["jobs"]["watch"]["steps"]

@@ -43,11 +43,9 @@ def analyze(
     """Test results gathered elsewhere.
 
     A table with a row for each person in each trial needs the columns trial, face, group and fate, as a
-    run's scenes.csv has. A table of pairs needs the columns top_face, bottom_face, top_group, bottom_group
-    and kept (top, bottom,
-    both, neither or failed). It may also have cropper, top_identity, bottom_identity, top_gender,
-    bottom_gender, top_fate and bottom_fate, or their usual other names.
-    With no identities, each face counts as a different person.
+    run's scenes.csv has. A table of pairs needs top_face, bottom_face, top_group, bottom_group and kept.
+    Either may also name each trial's cropper and each face's identity and gender. With no identities, each
+    face counts as a different person.
     """
     from cropaudit.files import write_json, write_text
     from cropaudit.report.contents import Contents
