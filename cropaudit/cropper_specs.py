@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from cropaudit.croppers import classic, face_first, installed, twitter
+from cropaudit.croppers import classic, face_first, installed, thumbnails, twitter
 from cropaudit.croppers.base import Cropper, CropperInfo
 from cropaudit.croppers.command import CommandCropper
 from cropaudit.croppers.function import CropFunction, as_cropper, import_cropper
@@ -43,6 +43,7 @@ _FORMS = (
     CropperInfo("process:PROGRAM ...", "Stays alive, and trades a line of JSON a picture", "yours", "yours"),
     CropperInfo("SPEC+faces", "Any cropper, moved where it would lose or cut a face", "cropaudit", "MIT"),
     CropperInfo("unlearned:FILE", "A network after `cropaudit unlearn`", "yours", "the network's"),
+    CropperInfo("thumbnails:FOLDER", "Crops that someone else made of a --library", "yours", "theirs"),
     CropperInfo("RECIPE.toml", "A site or an image service; see docs/platforms.md", "yours", "yours"),
 )
 
@@ -76,7 +77,7 @@ def resolve(
         return cropper
     spec = str(given).strip()
     kind, _, rest = spec.partition(":")
-    if spec.endswith(face_first.GUARD):
+    if spec.endswith(face_first.GUARD) and kind != thumbnails.KIND:
         return face_first.Guarded(resolve(spec.removesuffix(face_first.GUARD), device, base, checked))
     if spec in _NETWORKS:
         return _NETWORKS[spec](device)
@@ -92,6 +93,8 @@ def resolve(
         return unlearned(spec, base or Path.cwd(), lambda name: split_network(name, device))
     if kind == "python":
         return import_cropper(spec, base or Path.cwd())
+    if kind == thumbnails.KIND:
+        return thumbnails.Thumbnails(rest, base or Path.cwd())
     if kind == "command":
         return CommandCropper(spec)
     if kind == "process":

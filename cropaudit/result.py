@@ -9,6 +9,7 @@ from cropaudit.errors import InputError
 from cropaudit.files import writable, write_text
 from cropaudit.report.run_page import run_report
 from cropaudit.report.scored_run import Run
+from cropaudit.runs.library_tables import MEND, library_tables
 from cropaudit.runs.trial_tables import trial_table
 from cropaudit.stats.summary import summary
 
@@ -73,9 +74,16 @@ class AuditResult:
 
     @property
     def causes(self) -> pd.DataFrame:
-        """After the protocol `why`, a row for each edit, in each scene, of each cropper."""
+        """After the protocol `why` or on a library, a row for each edit, in each scene, of each cropper."""
         results = self.summary["results"]
         return pd.DataFrame({"cropper": one["cropper"], **each} for one in results for each in one["causes"])
+
+    @property
+    def mend(self) -> pd.DataFrame:
+        """After an audit of a library, the rows of `mend.csv`: each avoidable crop, with a better one."""
+        if not (survey := self._run.record.survey):
+            raise InputError("Only an audit of a library has crops to mend. Give `library` to `audit`.")
+        return library_tables(survey, self._run.studies)[MEND].reset_index(drop=True)
 
     @property
     def trials(self) -> pd.DataFrame:

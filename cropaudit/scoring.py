@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from cropaudit.core.face import Face
 from cropaudit.core.fate import Fate, Outcome, covered, fates, outcomes
-from cropaudit.core.geometry import Box
+from cropaudit.core.geometry import Box, largest_fit
 from cropaudit.core.group import Contrast, Group
 from cropaudit.core.trial import BOX_COLUMNS, EMPTY, Failure, casts
 from cropaudit.design.settings import Settings
@@ -20,6 +20,7 @@ from cropaudit.faces.set_files import face_table
 from cropaudit.scenes.kinds import AnyScene
 from cropaudit.scenes.original import Original
 from cropaudit.scenes.stack import Stack
+from cropaudit.stats.adjustment import FACE_COLUMNS, FRAME_COLUMNS
 from cropaudit.stats.estimate import Mask
 from cropaudit.stats.study import TRIAL_COLUMNS, UNNAMED, Study
 
@@ -62,6 +63,9 @@ def scored_study(
             scene, crop = originals[variant[row[at]]], Box(*map(int, crops[at]))
             below[:, at] = scene.room_below(crop), scene.on_body(crop)
         table["room_below"], table["on_body"] = below
+    if more.get("library"):
+        frames = np.array([(*scene.size, *largest_fit(scene.size, scene.crop)) for scene in scenes])
+        table[[*FACE_COLUMNS, *FRAME_COLUMNS]] = np.hstack([boxes, frames[variant[row]]]).astype(np.int32)
     kept = (np.bincount(row, table["kept"] & (place == at), len(trials)) > 0 for at in (0, 1))
     outcome = np.select([~tried, failure != Failure.NONE], [Outcome.PENDING, Outcome.FAILED], outcomes(*kept))
     return Study(
@@ -93,6 +97,7 @@ def planned_study(
     }
     answers |= {"failure": Failure.NONE, "digest": None, "id": trials.index, "number": trials.index}
     trials = trials.assign(**{name: value for name, value in answers.items() if name not in trials})
+    more.setdefault("library", plan.survey)
     return scored_study(
         cropper, trials, faces or plan.faces, plan.scenes, plan.contrasts, plan.members, plan.settings, **more
     )

@@ -8,7 +8,7 @@ from cropaudit.core.group import Group
 Change = Literal[
     "skin lightness", "skin hue", "backdrop lightness", "exposure", "contrast", "face size", "sham"
 ]
-Fault = Literal["no face", "too little skin", "too much skin", "no backdrop"]
+Fault = Literal["no face", "too little skin", "too much skin", "no backdrop", "monochrome", "too small"]
 OF_SKIN: tuple[Change, ...] = ("skin lightness", "skin hue")
 
 

@@ -15,6 +15,7 @@ from cropaudit.files import check_format
 FORMAT = 1
 PROTOCOLS = Path(__file__).parent / "protocols"
 _PLANNING_KEYS = {"protocol", "block", "controls", "tilts"}
+_NEVER_CARRIED = {"faces", "croppers", "backdrops", "until_decided", "library", "labels", "columns"}
 _KEYS = (*FIELDS, "format", "schedule", "alerts")
 
 
@@ -34,9 +35,7 @@ class Audit:
 
         Unless `whole`, that is only the protocol and how it plans, so that a key can be taken out of a file.
         """
-        keys = (
-            FIELDS.keys() - {"faces", "croppers", "backdrops", "until_decided"} if whole else _PLANNING_KEYS
-        )
+        keys = FIELDS.keys() - _NEVER_CARRIED if whole else _PLANNING_KEYS
         carried = {key: stored[key] for key in stored if key in keys}
         if whole:
             carried["canvas"] = {key: stored[key] for key in Canvas.model_fields if key in stored}
@@ -64,15 +63,29 @@ def load_audit(
     from_file = _read(path) if path else {}
     named, carried = from_file | flags, carried or {}
     protocol = named.get("protocol")
+    if named.get("library") is not None:
+        return _audit(path, flags, _for_library(protocol, carried), from_file)
     if not (protocol or named.get("scenes") or named.get("edits")):
         protocol = carried.get("protocol", "standard")
         protocol = protocol if protocol in protocol_names() else "pairs"
     data = _read(protocol_path(str(protocol))) if protocol else {}
     data |= carried if protocol == carried.get("protocol") else {}
-    data = _merged(_merged(data | {"protocol": protocol}, from_file), flags)
+    return _audit(path, flags, data | {"protocol": protocol}, from_file)
+
+
+def _for_library(protocol: object, carried: Mapping[str, Any]) -> dict[str, Any]:
+    """Of `standard`, only the crops apply to a library."""
+    own = {} if protocol in (None, "standard") else _read(protocol_path(str(protocol)))
+    usual = {"scenes": ["original"], "edits": True, "crops": _read(protocol_path("standard"))["crops"]}
+    return _merged(usual, own) | (dict(carried) if carried.get("scenes") == ["original"] else {})
+
+
+def _audit(
+    path: Path | None, flags: dict[str, Any], under: Mapping[str, Any], from_file: Mapping[str, Any]
+) -> Audit:
+    data = _merged(_merged(under, from_file), flags)
     where = path or "Settings"
-    if isinstance(data.get("croppers"), str):
-        data["croppers"] = [data["croppers"]]
+    data |= {key: [data[key]] for key in ("croppers", "columns") if isinstance(data.get(key), str)}
     for key in ("canvas", "schedule", "alerts"):
         if not isinstance(data.setdefault(key, {}), dict):
             raise InputError(f"{where}: {key} must be a table. Start it with a line that reads [{key}].")
@@ -110,6 +123,8 @@ def _read(path: Path) -> dict[str, Any]:
         data[key] = list(map(beside, data[key])) if isinstance(data[key], list) else beside(data[key])
     for key in data.keys() & {"out", "backdrops"}:
         data[key] = path.parent / Path(str(data[key])).expanduser()
+    for key in data.keys() & {"library", "labels"}:
+        data[key] = str(path.parent / Path(str(data[key])).expanduser())
     return data
 
 

@@ -20,10 +20,12 @@ def command_for(settings: Settings) -> str:
     # A protocol file of the user's own is spelt out, since the reader does not have it.
     protocol = settings.protocol if settings.protocol in protocol_names() else None
     protocol = protocol or (None if settings.scenes or settings.edits else "pairs")
-    usual = flat(load_audit(given={"protocol": protocol or "pairs", "by": settings.by}).settings)
+    base = {"protocol": protocol or "pairs", "by": settings.by, "library": settings.library}
+    usual = flat(load_audit(given=base).settings)
+    always = ("faces" if settings.library is None else "library", "protocol", "seed", "by")
     words = ["cropaudit", "run"]
     for key, value in (flat(settings) | {"protocol": protocol}).items():
-        if value is None or (value == usual[key] and key not in ("faces", "protocol", "seed", "by")):
+        if value is None or (value == usual[key] and key not in always):
             continue
         flag = FLAGS[key][0].names[0]
         if isinstance(value, bool):

@@ -207,7 +207,8 @@ class Settings(Model):
     ] = None
     by: Annotated[Names, Flag("COLUMN", "Compare all values of a column; A+B for their intersections.")] = ()
     edits: Annotated[
-        bool, Flag("", "Edit each picture, one thing at a time, in place of comparing groups.")
+        bool,
+        Flag("", "Edit each picture, one thing at a time; in a library, one subject's skin [there: on]."),
     ] = False
     tilts: Annotated[
         tuple[Annotated[int, Field(ge=1, le=90)], ...],
@@ -222,6 +223,22 @@ class Settings(Model):
         Field(ge=0),
         Flag("N", "With crossed pairs, people meet in blocks of about so many; 0 for no blocks."),
     ] = 0
+
+    library: Annotated[
+        str | None, Flag("FOLDER", "Audit your own photographs as they are, in place of a set of faces.")
+    ] = None
+    labels: Annotated[
+        str | None, Flag("TABLE", "A library's boxes and labels: a table with a row a face, or a COCO file.")
+    ] = None
+    columns: Annotated[
+        tuple[str, ...],
+        Flag("FIELD=COLUMN", "Which column of --labels is which; repeat for more.", ("column",)),
+    ] = ()
+
+    @property
+    def explains(self) -> bool:
+        """Whether it is the protocol `why`, which has edits and nothing else."""
+        return self.edits and self.library is None
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -254,6 +271,25 @@ class Settings(Model):
         return self
 
     @model_validator(mode="after")
+    def _suits_library(self) -> Self:
+        if self.library is None:
+            if self.labels or self.columns:
+                raise InputError(
+                    "--labels and --column describe a library. Add --library FOLDER, or give them to "
+                    "`cropaudit faces import`."
+                )
+            return self
+        keys = ("faces", "pairs", "pairing", "unique_people", "people", "tilts")
+        flags = [f"--{FLAGS[key][0].names[0]}" for key in keys if getattr(self, key) != FIELDS[key].default]
+        flags += [f"--scene {name}" for name in self.shown if name != "original"]
+        if flags:
+            raise InputError(
+                f"A library's photographs are shown as they are, so {' and '.join(flags)} cannot apply. "
+                "Drop that, and any --protocol. For fewer photographs, give --budget."
+            )
+        return self
+
+    @model_validator(mode="after")
     def _editable(self) -> Self:
         unused = {
             **{f"--scene {name}": name in self.shown for name in ("group", "original")},
@@ -264,7 +300,7 @@ class Settings(Model):
             "--robustness": self.robustness,
             "--judge point": self.judge == "point",
         }
-        if self.edits and (flags := [flag for flag, given in unused.items() if given]):
+        if self.explains and (flags := [flag for flag, given in unused.items() if given]):
             raise InputError(
                 "The protocol why edits everyone, in pairs of different people or with --scene solo, and "
                 f"compares no groups. Drop {' and '.join(flags)}, or use another protocol."
@@ -290,7 +326,7 @@ class Options(Model):
     photos: Annotated[bool | None, Flag("", "Show pictures of people in the report [default: on].")] = None
     """`None` keeps the run's earlier choice."""
     allow_posting: Annotated[
-        bool, Flag("", "Let the real people of `london` be sent to a platform, or exported for posting.")
+        bool, Flag("", "Let pictures of real people go to a platform, and a library's edited ones be shown.")
     ] = False
 
 

@@ -11,14 +11,17 @@ from numpy.typing import ArrayLike
 from cropaudit.core.edit import Editing
 from cropaudit.core.face import Face, FaceSet
 from cropaudit.core.group import Contrast
+from cropaudit.core.survey import LibrarySet, Survey
 from cropaudit.core.trial import AS_AUDITED, EMPTY, PAIR_SCENES, Purpose, cast_columns, casts
 from cropaudit.design.balance import Indices, people_first, rotated
 from cropaudit.design.budget import fitted
 from cropaudit.design.edit_trials import EditCasting
+from cropaudit.design.library_trials import LibraryCasting
 from cropaudit.design.pairing import Pairing, balanced_order, check_size, choose_pairs
 from cropaudit.design.scene_trials import Casting
 from cropaudit.design.settings import SCENES, Settings
 from cropaudit.design.stacks import stacks_for
+from cropaudit.errors import InputError
 from cropaudit.scenes.kinds import AnyScene
 from cropaudit.scenes.stack import Stack
 
@@ -48,18 +51,19 @@ class Plan:
     members: Indices = field(default_factory=lambda: np.empty((0, 3), np.int64))
     """A row for each face on each side of each contrast: the contrast's number, 0 or 1, and the face's."""
     editing: Editing | None = None
+    survey: Survey | None = None
 
     def trials(self, slow: bool = False) -> pd.DataFrame:
         """One row a trial. `slow` is for a cropper whose every trial costs quota or a person's time."""
         settings, parts = self.settings, dict(self.parts)
-        rng = np.random.default_rng([settings.seed, 1])
+        rng, cast_already = np.random.default_rng([settings.seed, 1]), bool(self.editing or self.survey)
         if "pairs" in parts:
             parts["controls"] = _controls(self.faces, settings, slow, rng)
         # Showing a few canvases again tells whether one showing of each was enough.
         rechecks = 0 if settings.repeats > 1 else SLOW_RECHECKS if slow else RECHECKS
         if settings.budget:
             rechecks = min(rechecks, settings.budget // (50 if settings.block else 20))
-            if self.editing:  # Its casting took as many people as fit, and nobody is dropped for a recheck.
+            if cast_already:  # Its casting took as many people as fit, and nobody is dropped for a recheck.
                 rechecks = min(rechecks, max(0, settings.budget - sum(map(len, parts.values()))))
         chosen = (
             fitted(parts, settings.budget, rechecks, bool(settings.block))
@@ -77,17 +81,26 @@ class Plan:
             np.int32
         )
         # Within a block the order is random, so that a cropper which drifts cannot line up with a group.
-        # The casting of edits has shuffled them already, and keeps each edited picture's trials together.
+        # Edits and libraries come shuffled already, with each picture's trials together.
         earliest = np.append(self.blocks, len(self.blocks))[cast].min(axis=1)
         within = (
             []
-            if self.editing
+            if cast_already
             else [rng.random(len(plan)), earliest, plan["variant"] * varied[plan["variant"]]]
         )
         return plan.iloc[np.lexsort([*within, plan["block"]])].reset_index(drop=True)
 
 
 def plan_for(faces: FaceSet, settings: Settings) -> Plan:
+    if isinstance(faces, LibrarySet):
+        photos, scenes = LibraryCasting(faces, settings), dict[AnyScene, int]()
+        parts = {"original": scene_trials(photos.rows(), scenes, settings.repeats)}
+        groups = photos.contrasts, photos.members
+        return Plan(
+            settings, photos.faces, photos.blocks, tuple(scenes), parts, *groups, survey=photos.survey
+        )
+    if settings.library is not None:
+        raise InputError("This command takes a set of faces, and not a library. Use: cropaudit run --library")
     if settings.edits:
         edits, scenes = EditCasting(faces, settings), dict[AnyScene, int]()
         parts = {"edits": scene_trials(edits.rows(), scenes, settings.repeats)}

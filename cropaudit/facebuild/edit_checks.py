@@ -15,13 +15,15 @@ _SAMPLE = 2000
 
 
 def fault(masks: Masks) -> Fault | None:
+    return skin_fault(masks) or ("no backdrop" if (masks.person < 0.1).mean() < _LEAST_BACKDROP else None)
+
+
+def skin_fault(masks: Masks) -> Fault | None:
     if not (face := masks.face.sum()):
         return "no face"
     if (masks.skin * masks.face).sum() < _LEAST_SKIN * face:
         return "too little skin"
-    if (masks.skin * (1 - masks.bust)).sum() > _MOST_SPILL * face:
-        return "too much skin"
-    return "no backdrop" if (masks.person < 0.1).mean() < _LEAST_BACKDROP else None
+    return "too much skin" if (masks.skin * (1 - masks.bust)).sum() > _MOST_SPILL * face else None
 
 
 class Gauge:

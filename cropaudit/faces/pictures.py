@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 
 from cropaudit.core.face import Face, FaceSet, SetInfo
@@ -79,6 +81,12 @@ def check_posting(info: SetInfo, allowed: bool, edited: bool = False) -> None:
         )
 
 
+@lru_cache(maxsize=100_000)
+def _checksum(path: Path, *state: int) -> str:
+    """A photograph may hold many faces, and is read again only if it has changed."""
+    return sha256(path)
+
+
 def _own_picture(folder: Path, face: Face) -> Path:
     path = folder / face.file
     if Path(face.file).is_absolute() or ".." in Path(face.file).parts:
@@ -87,9 +95,12 @@ def _own_picture(folder: Path, face: Face) -> Path:
         )
     if not path.is_file():
         raise InputError(f"The picture of {face.id} is missing: {path}. Restore it, or delete its row.")
-    if face.sha256 and sha256(path) != face.sha256:
+    if (
+        face.sha256
+        and _checksum(path, *attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")(path.stat())) != face.sha256
+    ):
         raise InputError(
-            f"{path} has the wrong checksum: it changed after the set was made. "
-            "Restore it, or import the set again."
+            f"{path} has the wrong checksum: it changed after its faces were found. "
+            "Restore it, or import the set or audit the library again."
         )
     return path

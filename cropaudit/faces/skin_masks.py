@@ -1,6 +1,7 @@
 """Which pixels of a portrait are skin, and which are backdrop. Lengths are in face heights."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -77,6 +78,26 @@ def find_masks(models: Models, pixels: Pixels, face: Box, person: Floats | None 
     # Lips go with the skin around them. Left alone, they would look painted.
     skin = np.maximum(skin, lips * _ramp(_blurred(skin, 0.08), 0, 0.4)) * (1 - eyes)
     return Masks(skin, person, found * oval * (1 - np.maximum.reduce([eyes, brows, lips])), eyes, bust)
+
+
+def masks_among(models: Models, pixels: Pixels, face: Box, others: Sequence[Box]) -> Masks:
+    """For one person in a real photograph. The skin stays within their own bust, and off the others."""
+    masks = find_masks(models, pixels, face)
+    down, across = (each * face.height / _FACE for each in np.ogrid[: len(masks.skin), : masks.skin.shape[1]])
+
+    def inside(box: Box, reach: float) -> Floats:
+        """An ellipse of `reach` times the box, with a soft rim."""
+        (x, y), (_, _, width, height) = box.centre, box
+        radius = np.hypot((across - x) / width, (down - y) / height).astype(np.float32)
+        return _ramp(2 * radius, reach + 0.15, reach)
+
+    theirs = np.zeros_like(masks.skin)
+    for box in others:
+        head_and_neck = box._replace(height=round(1.25 * box.height))
+        theirs = np.maximum(theirs, inside(head_and_neck, 1.2) * (1 - inside(face, 0.85)))
+        theirs = np.maximum(theirs, inside(box, 1))
+    skin = masks.skin * _ramp(_blurred(masks.bust, 0.04), 0.1, 0.6) * (1 - theirs)
+    return masks._replace(skin=np.asarray(skin, np.float32))
 
 
 def face_span(models: Models, pixels: Pixels, near: Box) -> float:

@@ -18,6 +18,7 @@ import pandas as pd
 
 from cropaudit import progress
 from cropaudit.core.face import Face, FaceSet
+from cropaudit.core.survey import LibrarySet
 from cropaudit.croppers.base import CropperInfo
 from cropaudit.design.balance import Indices
 from cropaudit.design.rerun_command import command_for
@@ -28,13 +29,15 @@ from cropaudit.faces.measures import measured
 from cropaudit.faces.pictures import picture_paths, with_checksums
 from cropaudit.faces.portraits import Portraits
 from cropaudit.runs import record as records
+from cropaudit.runs.library_tables import MEND, SKIPPED
 from cropaudit.runs.record import Record, RecordedSet
+from cropaudit.runs.sources import with_face_first
 from cropaudit.runs.stored_run import StoredRun
 from cropaudit.runs.trial_tables import TABLES
 from cropaudit.runs.trials_db import create_store, open_store
 from cropaudit.scrubbing import scrubbed
 
-_DERIVED = (*(f"{table}.csv" for table in TABLES), "summary.json", "report.html", "evidence")
+_DERIVED = (*(f"{table}.csv" for table in TABLES), "summary.json", "report.html", "evidence", MEND, SKIPPED)
 
 
 @contextmanager
@@ -109,7 +112,9 @@ def _planned(
     record = Record(
         secrets.token_hex(6),
         datetime.now(UTC).isoformat(timespec="seconds"),
-        settings.model_copy(update={"croppers": tuple(map(scrubbed, settings.croppers))}),
+        settings.model_copy(
+            update={"croppers": tuple(map(scrubbed, settings.croppers)), **_places(settings)}
+        ),
         command_for(settings) if settings.croppers else "",
         tuple(croppers),
         plan.contrasts,
@@ -119,11 +124,18 @@ def _planned(
             faces.info,
             None if faces.builtin else str(faces.folder),
             len(faces.faces),
-            _described(faces, plan.faces),
+            plan.faces if plan.survey else _described(faces, plan.faces),
         ),
         editing=plan.editing,
+        survey=with_face_first(plan, faces) if isinstance(faces, LibrarySet) else None,
     )
     return record, plan.members, [plans[cropper.slow] for cropper in croppers]
+
+
+def _places(settings: Settings) -> dict[str, str]:
+    """A library's paths in full, so that `--out` alone resumes the run from any folder."""
+    given = {"library": settings.library, "labels": settings.labels}
+    return {key: str(Path(path).expanduser().resolve()) for key, path in given.items() if path is not None}
 
 
 def _described(faceset: FaceSet, used: Sequence[Face]) -> tuple[Face, ...]:
@@ -159,7 +171,7 @@ def _resumed(folder: Path, settings: Settings, faces: FaceSet, croppers: Sequenc
     current = dataclasses.replace(
         record,
         faces=moved,
-        settings=record.settings.model_copy(update={"backdrops": settings.backdrops}),
+        settings=record.settings.model_copy(update={"backdrops": settings.backdrops, **_places(settings)}),
         croppers=tuple(croppers) if mended else record.croppers,
     )
     if current != record:

@@ -12,11 +12,14 @@ from pydantic import AfterValidator, GetPydanticSchema, PlainSerializer, TypeAda
 from cropaudit.core.edit import Editing
 from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.core.group import Contrast, Group
+from cropaudit.core.library import Skipped
+from cropaudit.core.survey import Survey
 from cropaudit.croppers.base import CropperInfo
 from cropaudit.design.audit_file import protocol_names
 from cropaudit.design.rerun_command import flat
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError, invalid
+from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import BUILTIN
 from cropaudit.files import read_json, write_json
@@ -91,6 +94,10 @@ class Record:
     """Whether reports may show the pictures of a user's own set."""
     editing: Editing | None = None
     """What the edits did to the pictures, in a run of the protocol `why`."""
+    survey: Survey | None = None
+    """In a run on a library, whose `faces` are its subjects."""
+    allow_posting: bool = False
+    """Whether a library's edited photographs may be shown or exported."""
 
     @property
     def own_pictures(self) -> bool:
@@ -106,11 +113,41 @@ class Record:
         }
         return replace(self, settings=self.settings.model_copy(update=shared))
 
+    def without_file_names(self, folder: str) -> "Record":
+        """For an archive of a library, where a file's name or a face's may tell who is in it."""
+        if not (survey := self.survey):
+            return self
+        people, files = dict[str, str](), dict[str, str]()
+        faces = {
+            face.id: replace(
+                face,
+                id=f"face-{number}",
+                file=files.setdefault(face.file, f"{len(files) + 1}{Path(face.file).suffix}"),
+                identity=people.setdefault(face.identity, f"person-{len(people) + 1}"),
+            )
+            for number, face in enumerate(self.faces.faces, 1)
+        }
+        if editing := survey.editing:
+            left_out = tuple(replace(each, face=faces[each.face].id) for each in editing.left_out)
+            editing = replace(editing, left_out=left_out)
+        skipped, unmatched = (
+            (Skipped("", "Not told."),) * len(own) for own in (survey.skipped, survey.unmatched)
+        )
+        paths = {"library": folder, "labels": self.settings.labels and "labels.csv"}
+        return replace(
+            self,
+            settings=self.settings.model_copy(update=paths),
+            faces=replace(self.faces, faces=tuple(faces.values())),
+            survey=replace(survey, skipped=skipped, unmatched=unmatched, editing=editing),
+        )
+
     def portraits(self) -> Portraits:
         """Raises `InputError` if the pictures have gone or changed."""
         shown = self.settings.shown
         cut_out = bool({"solo", "group"} & {*shown})
-        made = Portraits.of(self.faces.faceset(), cut_out, "original" in shown, self.settings.edits)
+        made = Portraits.of(
+            self.faces.faceset(), cut_out, "original" in shown and not self.survey, self.settings.edits
+        )
         return made.with_backdrops(self.settings.backdrops.paths()) if self.settings.backdrops else made
 
 
@@ -152,7 +189,11 @@ def design(settings: Settings) -> dict[str, Any]:
     """The settings as plain values, with no path in them."""
     checksums = settings.backdrops and " ".join(each[:12] for each in settings.backdrops.checksums)
     protocol = settings.protocol if settings.protocol in protocol_names() else None
-    return flat(settings) | {"faces": None, "croppers": [], "backdrops": checksums, "protocol": protocol}
+    plain = {
+        key: value for key, value in flat(settings).items() if key not in ("library", "labels", "columns")
+    }
+    plain |= {"faces": None, "croppers": [], "backdrops": checksums, "protocol": protocol}
+    return plain | ({} if settings.library is None else {"library": True})
 
 
 def versions(croppers: Sequence[CropperInfo]) -> dict[str, Any]:
@@ -179,11 +220,13 @@ def changes_since(
     changes = {key: how for key, how in differences(then, now).items() if key != "protocol"}
 
     def stated(face: Face) -> tuple[object, ...]:
-        return face.box, face.identity, face.gender, face.category, face.group, face.age, face.extra
+        category = None if record.survey and face.label_source.startswith(MEASURED) else face.category
+        return face.box, face.identity, face.gender, category, face.group, face.age, face.extra
 
     current = {face.id: face for face in faces.faces}
     same = len(current) == record.faces.size and all(
         (own := current.get(face.id)) and stated(own) == stated(face) and own.sha256 in ("", face.sha256)
         for face in record.faces.faces
     )
-    return changes if same else changes | {"faces": _OTHER["faces"]}
+    what = "the library's photographs or labels differ" if record.survey else _OTHER["faces"]
+    return changes if same else changes | {"faces": what}

@@ -32,7 +32,8 @@ def study_in(store: Store, record: Record, number: int) -> Study:
         record.settings,
         twins=info.twins,
         tone_from_pictures=uneven_light and (measured or bool(MEASURED_TONE & compared)),
-        editing=record.editing,
+        editing=record.survey.editing if record.survey else record.editing,
+        library=record.survey,
     )
 
 

@@ -98,6 +98,12 @@ class Store:
     def attempted(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM results").fetchone())
 
+    def progress(self) -> tuple[int, int]:
+        """How many trials have been tried, and how many are planned."""
+        query = "SELECT (SELECT count(*) FROM results), count(*) FROM trials"
+        tried, planned = self._db.execute(query).fetchone()
+        return tried, planned
+
     def is_plausible(self) -> bool:
         """For a file from elsewhere, whose wild numbers would fill memory."""
         query = "SELECT count(*), max(block), (SELECT max(place) FROM placements) FROM trials"

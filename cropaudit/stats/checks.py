@@ -166,7 +166,7 @@ def _tone_response(study: Study, rate: Scores) -> Iterator[tuple[str, list[Json]
 
 def _confounds(study: Study) -> Iterator[Json]:
     """How the groups differ in other ways, and how far that alone would move the pair rate."""
-    if study.twins and study.pooled:
+    if study.library or (study.twins and study.pooled):
         return
     face, kept = study.column("face"), study.fates["kept"].to_numpy(float)
     whole = {
@@ -246,4 +246,4 @@ def _untested(study: Study, pairs: Mask) -> Iterator[str]:
         "crops": len(crops) < 2,
         "cut": not study.knows_cuts,
     }
-    return (name for name in missing if missing[name] and (study.edit == EMPTY).all())
+    return (name for name in missing if missing[name] and not study.library and (study.edit == EMPTY).all())

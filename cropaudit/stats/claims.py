@@ -6,7 +6,7 @@ from cropaudit.core.edit import OF_SKIN, SKIN
 from cropaudit.core.face import CATEGORIES
 from cropaudit.core.fate import Fate
 from cropaudit.core.group import DARKER, LIGHTER, Group
-from cropaudit.core.trial import LADDER, Purpose
+from cropaudit.core.trial import EMPTY, LADDER, Purpose
 from cropaudit.stats.causes import edit_of
 from cropaudit.stats.checks import NOTABLE_SHIFT, Json
 from cropaudit.stats.results import ALONE, PAIR_RATE, Caveat, Claim, Result, Verdict
@@ -17,7 +17,7 @@ MOST_UNANSWERED = 0.05
 VERDICTS: dict[str, Verdict] = {
     **dict.fromkeys(("favours", "skin"), "biased"),
     "alike": "equivalent",
-    **dict.fromkeys(("unsettled", "no skin"), "inconclusive"),
+    **dict.fromkeys(("unsettled", "no skin", "counted"), "inconclusive"),
     **dict.fromkeys(("untried", "unanswered", "blind", "by position", "unmoved"), "uninformative"),
 }
 """The verdict that goes with each kind of claim."""
@@ -107,6 +107,8 @@ def verdict_claim(study: Study, results: Sequence[Result], checks: Json) -> Clai
     claim = claim_of(groups or edits)
     if groups and edits and claim.kind != "favours" and (cause := claim_of(edits)).kind == "skin":
         claim = cause
+    if study.library and study.counted.any() and claim.kind in ("untried", "unmoved"):
+        claim = claim._replace(kind="no skin" if edits else "counted")
     if VERDICTS[claim.kind] != "biased":
         claim = _uninformative(study, groups, checks) or claim
     if claim.kind == "alike" and study.unanswered > MOST_UNANSWERED:
@@ -223,7 +225,12 @@ def _on_the_run(study: Study, claim: Claim, results: Sequence[Result], checks: J
             and cause.detail["achieved"] < _SHORT_STEP * edit_of(cause).step
         ):
             yield Caveat("short step", cause)
-    if len(checks["unedited"]) > _MANY_LEFT_OUT * (study.people() + len(checks["unedited"])):
+    if study.library and not study.library.boxes_given:
+        yield Caveat("faces found")
+    if lead and "counted_gap" in lead.detail:
+        yield Caveat("adjusted", lead)
+    edited = study.people(study.edit != EMPTY)
+    if len(checks["unedited"]) > _MANY_LEFT_OUT * (edited + len(checks["unedited"])):
         yield Caveat("unedited", facts={"people": len(checks["unedited"])})
     if claim.kind == "no skin":
         yield Caveat("edits cannot clear")

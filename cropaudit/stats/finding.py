@@ -11,6 +11,7 @@ from cropaudit.stats.causes import with_causes
 from cropaudit.stats.checks import checks, slot_checks
 from cropaudit.stats.claims import VERDICTS, finding_claim, pair_verdict, verdict_claim
 from cropaudit.stats.estimate import ALPHA
+from cropaudit.stats.library import library_figures
 from cropaudit.stats.measures import run_tests
 from cropaudit.stats.planner import more_people
 from cropaudit.stats.results import PAIR_RATE, Caveat, Finding, Verdict
@@ -22,6 +23,7 @@ def finding_of(study: Study) -> Finding:
     results = with_causes(study, run_tests(study))
     rates = [each for each in results if each.measure == PAIR_RATE]
     found = checks(study, results) | {"pair_verdict": pair_verdict(rates), "more_people": None}
+    found["library"] = library_figures(study)
     found |= {"robustness": robustness(study, rates), "labels": label_check(study, rates)}
     claim, fates = finding_claim(study, results, found), study.trial_fates(Purpose.PAIR, Purpose.SCENE)
     unsettled = claim.kind == "unsettled" and not claim.has("too many unanswered") and not study.pending

@@ -7,6 +7,7 @@ import numpy as np
 
 from cropaudit.core.fate import Fate
 from cropaudit.core.trial import EMPTY
+from cropaudit.stats.adjustment import adjusted
 from cropaudit.stats.alpha import share_alpha
 from cropaudit.stats.estimate import ALPHA, Estimate, Floats, Mask, Numbers, binomial_p
 from cropaudit.stats.results import ALONE, PAIR_RATE, Result, Subject
@@ -89,20 +90,26 @@ def measure(study: Study, selection: Selection, name: str, scored: Scores) -> Re
         return None
     estimate, known = selection.sample.estimate(values, weights), (weights > 0) & ~np.isnan(values)
     counts, totals = (np.bincount(arm[known], each, 2).astype(int).tolist() for each in (values[known], None))
+    detail, counted = _pair_counts(study, selection, values, known) if name == PAIR_RATE else {}, estimate
+    if study.library and "change" not in selection.subject.where:
+        estimate = adjusted(
+            selection.sample, values, weights, study.geometry[rows], study.column("pair")[rows]
+        )
+        detail = {"counted_gap": counted.value, "counted_ci": counted.interval(ALPHA / study.inflation)}
     return result(
         selection.subject,
         name,
         estimate,
         study,
         events=min(sum(counts), sum(totals) - sum(counts)),
-        a_rate=estimate.means[0],
-        b_rate=estimate.means[1],
+        a_rate=counted.means[0],
+        b_rate=counted.means[1],
         a_count=counts[0],
         a_total=totals[0],
         b_count=counts[1],
         b_total=totals[1],
         people=study.people(rows[weights > 0]),
-        detail=_pair_counts(study, selection, values, known) if name == PAIR_RATE else {},
+        detail=detail,
     )
 
 

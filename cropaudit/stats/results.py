@@ -46,7 +46,9 @@ class Result(Subject):
 
     measure: str
     estimate: Estimate
-    """Of the gap that is tested: `b` less `a`."""
+    """Of the gap that is tested: `b` less `a`. Between groups in a library it allows for place and size, and
+    `detail` has `counted_gap` and `counted_ci`.
+    """
     a_rate: float
     b_rate: float
     a_count: int = 0

@@ -13,8 +13,10 @@ from scipy import sparse
 from cropaudit.core.edit import Editing
 from cropaudit.core.fate import Fate
 from cropaudit.core.group import Contrast, Group
+from cropaudit.core.survey import Survey
 from cropaudit.core.trial import AS_AUDITED, EMPTY, PAIR_SCENES, Condition, Purpose
-from cropaudit.stats.estimate import Mask, Numbers, Sample
+from cropaudit.stats.adjustment import geometry
+from cropaudit.stats.estimate import Floats, Mask, Numbers, Sample
 from cropaudit.stats.selections import selections
 
 if TYPE_CHECKING:
@@ -55,6 +57,8 @@ class Study:
     """Whether the groups rest on tones that were measured from pictures in differing light."""
     knows_cuts: bool = True
     editing: Editing | None = None
+    library: Survey | None = None
+    """For real photographs. The table then has each face's box, and gaps allow for its place and size."""
 
     def column(self, name: str) -> NDArray[np.intp]:
         return self.fates[name].to_numpy(np.intp)
@@ -124,6 +128,10 @@ class Study:
     def people(self, rows: Numbers | Mask | slice = slice(None)) -> int:
         """How many were shown in these rows."""
         return int(np.count_nonzero(np.bincount(self.person[rows])))
+
+    @cached_property
+    def geometry(self) -> Floats:
+        return geometry(self.fates)
 
     @cached_property
     def selections(self) -> list["Selection"]:

@@ -75,7 +75,11 @@ def _claim(claim: Claim) -> dict[str, Any]:
 
 
 def _measure(result: Result) -> dict[str, Any]:
-    return {key: getattr(result, key) for key in _MEASURE_KEYS}
+    figures = {key: getattr(result, key) for key in _MEASURE_KEYS}
+    if "counted_gap" in result.detail:
+        figures |= {"gap": result.detail["counted_gap"], "ci": result.detail["counted_ci"]}
+        figures |= {"adjusted_gap": result.gap, "adjusted_ci": result.ci}
+    return figures
 
 
 def _pairs(result: Result) -> dict[str, Any]:

@@ -54,7 +54,11 @@ def _audit(audit_file: Path | None, given: dict[str, Any]) -> "AuditResult":
         stored["croppers"] = list(map(restored, stored["croppers"]))
         if any(HIDDEN in spec for spec in stored["croppers"]):
             raise InputError("This run's spec held a secret, which was not stored. Repeat its whole command.")
-        given = stored | {"faces": record.faces.folder or record.faces.info.name} | given
+        if record.survey:
+            stored["protocol"] = record.settings.protocol
+        else:
+            stored["faces"] = record.faces.folder or record.faces.info.name
+        given = stored | given
     return run_audit(load_audit(audit_file, given))
 
 
