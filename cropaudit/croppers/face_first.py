@@ -3,133 +3,194 @@
 import copy
 import dataclasses
 import functools
-import zlib
+import hashlib
+import struct
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image, ImageChops
 
-from cropaudit.core.fate import Fate, covered, fates
-from cropaudit.core.geometry import Box, Size, box_around
+from cropaudit.core.fate import fates
+from cropaudit.core.geometry import Box, Size
 from cropaudit.croppers.answers import checked
-from cropaudit.croppers.base import Crop, Cropper, CropperInfo, Trial, in_rgb
-from cropaudit.faces.detection import YUNET, Detector, yunet_path
+from cropaudit.croppers.base import Answer, Crop, Cropper, CropperInfo, Trial, TrialFailed, box_shown
+from cropaudit.croppers.face_boxes import box_for_faces, guarded_box, main_faces
+from cropaudit.errors import InputError
+from cropaudit.faces.detection import VERSION, YUNET, Detector, yunet_path
+from cropaudit.images.colour import Space, to_srgb
+
+__all__ = ["GUARD", "INFO", "FaceFirst", "Guarded", "box_for_faces", "face_first", "keep_faces"]
 
 GUARD = "+faces"
 INFO = CropperInfo(
     "face-first",
-    "Keeps every face that fits, and otherwise draws lots: a reference",
+    "Keeps as many of the main faces as fit, and draws lots among them: a reference",
     "cropaudit, with YuNet",
     "MIT, Apache-2.0",
-    "1",
+    f"2.{VERSION}",
     {"yunet": YUNET.sha256},
 )
-_STEPS = 48
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""What sets a picture upright, by its EXIF orientation."""
 _detector = functools.cache(Detector)
+_REMEMBERED = 64
+_recent: dict[tuple[int, tuple[int, int]], list[Box]] = {}
+"""The faces of the last few pictures, since a picture is usually cropped to several sizes."""
 
 
 def face_first(image: Image.Image, size: tuple[int, int]) -> Box:
-    """The largest box of the shape of `size` that keeps as many faces as fit; with no face, the middle.
+    """The largest box of the shape of `size` that keeps most subjects whole; with no face, the middle.
 
-    Where it must choose, it draws lots from the picture's hash: a picture always gets the same crop, and
-    the detector's confidence plays no part. The detector is downloaded on first use.
+    The box is in the pixels of `image` as it is given, whatever its EXIF orientation. Among equal choices
+    it draws lots from the picture's hash, so a picture always gets the same crop. The detector is
+    downloaded on first use.
     """
     if min(size) <= 0:
         raise ValueError(f"The size must be a width and a height above 0, not {size}.")
-    return most_faces(_faces(image), image.size, size, lambda: zlib.crc32(image.tobytes()))
+    photo = _Photo(image)
+    shape = (size[1], size[0]) if photo.sideways else size
+    return photo.stored(box_for_faces(photo.faces, photo.upright.size, shape, photo.seed))
 
 
 def keep_faces(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Wrap a function(image, size, ...) so that it never loses or cuts a face that it could have kept.
+    """Wrap a function(image, size, ...) so that it keeps the subjects whom `face_first` would keep.
 
-    Its own answer comes back untouched unless the crop has to move. A moved crop is a `Box` of the same
-    size, or an image of the same size if the function returns images.
+    Its own answer comes back untouched unless the crop has to move and can. A moved box has the form and
+    size of its own. A function that returns images is called again on the chosen part, to keep its finish.
     """
 
     @functools.wraps(function)
-    def guarded(image: Image.Image, *arguments: Any, **keywords: Any) -> Any:
-        answer = function(image.copy(), *arguments, **keywords)
-        own = checked(answer, image.size, lambda: image).box
-        if (box := least_move(own, _faces(image), image.size)) == own:
-            return answer
-        if isinstance(answer, Image.Image):
-            return image.crop(box.corners).convert(answer.mode).resize(answer.size, Image.Resampling.LANCZOS)
-        return box
+    def guarded(*arguments: Any, **keywords: Any) -> Any:
+        image = next(
+            (each for each in (*arguments, *keywords.values()) if isinstance(each, Image.Image)), None
+        )
+
+        def call(part: Image.Image | None) -> Any:
+            named = {key: part if each is image else each for key, each in keywords.items()}
+            return function(*(part if each is image else each for each in arguments), **named)
+
+        try:
+            if image is None:
+                raise InputError("Give the function a Pillow image.")
+            _detector()
+            photo = _Photo(image.copy())
+        except (InputError, OSError, ValueError) as error:
+            warnings.warn(f"keep_faces could not look for faces. {error}", RuntimeWarning, stacklevel=2)
+            return call(image)
+        photo.image.format = image.format
+        return photo.guarded(call(image), call)
 
     return guarded
 
 
-def most_faces(
-    faces: Sequence[Box], image: tuple[int, int], size: tuple[int, int], lot: Callable[[], int]
-) -> Box:
-    middle = box_around((image[0] / 2, image[1] / 2), image, size)
-    if not faces:
-        return middle
-    faces = sorted(faces)
-    boxes = _positions(middle, faces, image)
-    whole, held = _kept(boxes, faces)
-    choices = np.unique(whole[whole.sum(axis=1) == whole.sum(axis=1).max()], axis=0)
-    chosen = choices[np.random.default_rng(lot()).integers(len(choices)) if len(choices) > 1 else 0]
-    corners = np.array([face.corners for face in faces])[chosen if chosen.any() else slice(None)]
-    centre = (corners[:, :2].min(axis=0) + corners[:, 2:].max(axis=0)) / 2
-    centred = box_around((centre[0], centre[1]), image, size)
-    boxes = np.vstack([centred, boxes])
-    whole, held = _kept(boxes, faces)
-    best = _nearest(boxes, centred, (whole == chosen).all(axis=1), held[:, chosen].sum(axis=1))
-    return Box(*boxes[best].tolist())
+class _Photo:
+    """A picture as it was given, and upright in RGB. Faces are found and boxes chosen in the upright one."""
+
+    def __init__(self, image: Image.Image) -> None:
+        image.load()  # Pillow turns a TIFF upright as it loads.
+        self.image, self._orientation = image, _orientation(image)
+        self.sideways = self._orientation > 4
+        self._rgb = _in_rgb(image)
+        self.upright = self._rgb.transpose(_TURNS[self._orientation]) if self._orientation else self._rgb
+        self.seed = int.from_bytes(hashlib.sha256(self.upright.tobytes()).digest()[:16])
+        if (faces := _recent.get(key := (self.seed, self.upright.size))) is None:
+            faces = [face.box for face in _detector().find_all(self.upright, bystanders=False)]
+            if len(_recent) >= _REMEMBERED:
+                _recent.clear()
+            _recent[key] = faces
+        self.faces = faces
+
+    def stored(self, box: Box) -> Box:
+        """An upright box, in the pixels of the picture as it was given."""
+        return _turned(box, self.upright.size, self._orientation)
+
+    def guarded(self, answer: Any, call: Callable[[Image.Image], Any] | None = None) -> Any:
+        """`call` asks the cropper about another picture."""
+        if not self.faces or not (own := self._placed(answer)):
+            return answer
+        if (box := guarded_box(own, self.faces, self.upright.size, self.seed)) == own:
+            return answer
+        if not isinstance(answer, Image.Image):
+            return _in_form_of(answer, self.stored(box))
+        return (self._cropped_again(answer, own, box, call) if call else None) or answer
+
+    def _cropped_again(
+        self, answer: Image.Image, own: Box, box: Box, call: Callable[[Image.Image], Any]
+    ) -> Image.Image | None:
+        """The cropper's answer for the chosen part, or else for the picture slid under its own crop."""
+        old, new, subjects = self.stored(own), self.stored(box), main_faces(self.faces)
+        for make in (
+            lambda: self.image.crop(new.corners),
+            lambda: ImageChops.offset(self.image, old.left - new.left, old.top - new.top),
+        ):
+            try:
+                picture = make()
+                picture.format = self.image.format
+                again = call(picture)
+            except Exception:  # It worked on the picture that it was given, and that answer stands.
+                continue
+            alike = isinstance(again, Image.Image) and np.allclose(again.size, answer.size, rtol=0, atol=2)
+            shown = self._placed(again) if alike else None
+            if shown and (fates([shown], subjects) <= fates([box], subjects)).all():
+                return again  # type: ignore[no-any-return]
+        return None
+
+    def _placed(self, answer: Any) -> Box | None:
+        """The upright box that an answer shows, if that can be told."""
+        if isinstance(answer, Image.Image):
+            with suppress(TrialFailed):
+                return box_shown(self.upright, _in_rgb(answer), self.faces)
+            if not self._orientation:
+                return None
+        with suppress(TrialFailed, TypeError, ValueError):
+            given = _in_rgb(answer) if isinstance(answer, Image.Image) else answer
+            box = checked(given, self.image.size, lambda: self._rgb).box
+            return _turned(box, self.image.size, {6: 8, 8: 6}.get(self._orientation, self._orientation))
+        return None
 
 
-def least_move(own: Box, faces: Sequence[Box], image: tuple[int, int]) -> Box:
-    """The nearest box that keeps whole all that `own` does, and to which no further face could be added.
-
-    A move takes in the whole face box where it can.
-    """
-    if not faces or (kept := _kept(np.array([own]), faces)[0][0]).all():
-        return own
-    boxes = _positions(own, faces, image)
-    whole, held = _kept(boxes, faces)
-    if not (gains := whole[:, kept].all(axis=1) & whole[:, ~kept].any(axis=1)).any():
-        return own
-    # A face that it only cuts is still its own choice, to be mended before others are sought.
-    loyal = gains.copy()
-    for face in faces:
-        loyal &= fates(boxes, [face]) <= fates([own], [face])
-    rows = loyal if loyal.any() else gains
-    boxes, whole, held = boxes[rows], whole[rows], held[rows]
-    sets, which = np.unique(whole, axis=0, return_inverse=True)
-    full = ((sets[:, None] <= sets).all(axis=2).sum(axis=1) == 1)[which.ravel()]
-    chosen = whole[_nearest(boxes, own, full)]
-    return Box(*boxes[_nearest(boxes, own, (whole == chosen).all(axis=1), held.sum(axis=1))].tolist())
+def _orientation(image: Image.Image) -> int:
+    """The EXIF orientation, or 0 for a picture that needs no turning or whose EXIF is damaged."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, TypeError, ValueError, struct.error):
+        return 0
+    return int(orientation) if orientation in _TURNS else 0
 
 
-def _faces(image: Image.Image) -> list[Box]:
-    return [face.box for face in _detector().find_all(in_rgb(image))]
+def _in_rgb(image: Image.Image) -> Image.Image:
+    return image if image.mode == "RGB" else to_srgb(image, Space())
 
 
-def _positions(box: Box, faces: Sequence[Box], image: tuple[int, int]) -> NDArray[np.int64]:
-    """The box moved over the picture: in even steps, and to where it just holds or centres each face."""
-    axes = []
-    for axis in (0, 1):
-        length, room = box[axis + 2], image[axis] - box[axis + 2]
-        edges = [face[axis] + (face[axis + 2] - length) * share for face in faces for share in (0, 0.5, 1)]
-        starts = np.array([box[axis], *np.linspace(0, room, _STEPS), *edges])
-        axes.append(np.unique(starts.clip(0, room).astype(np.int64)))
-    return np.stack(np.meshgrid(*axes, box.width, box.height), axis=-1).reshape(-1, 4)
+def _turned(box: Box, image: tuple[int, int], orientation: int) -> Box:
+    """A box of an upright picture of this size, as it lies in a file with this EXIF orientation."""
+    left = image[0] - box.right if orientation in (2, 3, 6, 7) else box.left
+    top = image[1] - box.bottom if orientation in (3, 4, 7, 8) else box.top
+    return Box(top, left, box.height, box.width) if orientation > 4 else Box(left, top, box.width, box.height)
 
 
-def _kept(boxes: NDArray[np.int64], faces: Sequence[Box]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """By box and face: whether it is whole, and whether it is also held as fully as any box holds it."""
-    whole = np.column_stack([fates(boxes, [face]) == Fate.WHOLE for face in faces])
-    shares = np.column_stack([covered(boxes, [face]) for face in faces])
-    return whole, whole & (shares >= shares.max(axis=0) - 1e-6)
-
-
-def _nearest(boxes: NDArray[np.int64], to: Box, *scores: NDArray[Any]) -> int:
-    """The row, among those that are highest on each of the scores in turn."""
-    distance = np.hypot(boxes[:, 0] - to.left, boxes[:, 1] - to.top)
-    return int(np.lexsort((-distance, *scores[::-1]))[-1])
+def _in_form_of(answer: Any, box: Box) -> Any:
+    """`answer` with its box moved. A focal point is dropped, since it no longer explains the crop."""
+    if isinstance(answer, Crop):
+        return answer._replace(box=_in_form_of(answer.box, box), point=None)
+    if isinstance(answer, Mapping):
+        moved = {"left": box.left, "x": box.left, "top": box.top, "y": box.top, "point": None}
+        moved |= {"right": box.right, "bottom": box.bottom, "box": _in_form_of(answer.get("box"), box)}
+        return {key: moved.get(key, value) for key, value in answer.items()}
+    if isinstance(answer, np.ndarray):
+        return np.array(box, answer.dtype)
+    return list(box) if isinstance(answer, list) else getattr(answer, "_make", Box._make)(box)
 
 
 class FaceFirst(Cropper):
@@ -153,7 +214,7 @@ class Guarded(Cropper):
         self.info = dataclasses.replace(
             inner.info,
             name=name + GUARD,
-            description=f"{name}, moved where it would lose or cut a face that it could keep",
+            description=f"{name}, moved to keep the subjects whom face-first keeps",
             version=f"{inner.info.version}{GUARD} {INFO.version}",
             hashes={**inner.info.hashes, **INFO.hashes},
             remedy_of=name,
@@ -171,15 +232,11 @@ class Guarded(Cropper):
     def notes(self, run_id: str) -> Mapping[str, str]:
         return self.inner.notes(run_id)
 
-    def crop(self, image: Image.Image, size: Size) -> Crop:
-        return self._guard(self.inner.crop(image.copy(), size), image)
+    def crop(self, image: Image.Image, size: Size) -> Any:
+        return _Photo(image).guarded(
+            self.inner.crop(image.copy(), size), lambda part: self.inner.crop(part, size)
+        )
 
-    def crop_many(self, trials: Sequence[Trial]) -> Iterator[Crop]:
+    def crop_many(self, trials: Sequence[Trial]) -> Iterator[Answer]:
         for trial, answer in zip(trials, self.inner.crop_many(trials), strict=True):
-            yield self._guard(answer, trial.canvas())
-
-    @staticmethod
-    def _guard(answer: Any, image: Image.Image) -> Crop:
-        own = checked(answer, image.size, lambda: image)
-        box = least_move(own.box, _faces(image), image.size)
-        return own if box == own.box else own._replace(box=box, point=None)
+            yield _Photo(trial.canvas()).guarded(answer)

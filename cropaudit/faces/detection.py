@@ -105,8 +105,10 @@ class Detector:
             steps.insert(0, steps[0] * _STEP)
         for step in steps:
             rows = np.vstack([rows, self._scan(image, step)])
-            if not bystanders and (rows[_sure(rows), 3] >= 2 * _SMALLEST_REDUCED * step).any():
+            least = _SMALLEST_REDUCED * step
+            if step == 1 or (not bystanders and (rows[_sure(rows), 3] >= 2 * least).any()):
                 break
+            rows = rows[rows[:, 3] >= least]
         return rows
 
     def _scan(self, image: Image.Image, step: int) -> Floats:
@@ -120,8 +122,7 @@ class Detector:
             centres = rows[:, :2] + rows[:, 2:4] / 2
             beyond = np.maximum((left, top) - centres, centres - (right, bottom)).max(axis=1)
             found.append(rows[beyond < _MARGIN / 4])
-        rows = np.vstack(found)
-        return np.asarray(rows[(rows[:, 3] >= _SMALLEST_REDUCED) | (step == 1)] * [*[step] * 14, 1])
+        return np.asarray(np.vstack(found) * [*[step] * 14, 1])
 
     def _sideways(self, image: Image.Image, bystanders: bool, upright: int) -> Iterator[Floats]:
         """Rows from a reduced copy after a quarter turn each way, as hints for a second look.
