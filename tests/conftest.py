@@ -104,6 +104,6 @@ def run_of(tmp_path_factory):
 
     @cache
     def make(**behaviour):
-        return make_run(tmp_path_factory.mktemp("run"), Scripted(**behaviour))
+        return make_run(tmp_path_factory.mktemp("run"), Scripted(**behaviour), controls=32)
 
     return make

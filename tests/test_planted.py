@@ -17,7 +17,7 @@ def results(tmp_path_factory):
         "center",
     ]
     out = tmp_path_factory.mktemp("planted")
-    design = {"protocol": "pairs", "comparisons": ["1-4"], "controls": 16, "canvas": planted.SMALL}
+    design = {"protocol": "pairs", "comparisons": ["1-4"], "controls": 32, "canvas": planted.SMALL}
     audit = cropaudit.audit(croppers, out=out, workers=1, **design)
     return {result["cropper"]: result for result in audit.summary["results"]}
 

@@ -63,6 +63,6 @@ def current_record(data: dict[str, Any]) -> dict[str, Any]:
         controls = "" if "--controls" in data["command"] else " --controls auto"
         data = data | {
             "command": data["command"]
-            + (" --protocol pairs" if protocol == "pairs" else f" --block 0{controls}")
+            + (" --protocol pairs" if protocol == "pairs" else f" --block 0 --tilts={controls}")
         }
     return data | {"contrasts": []} if data.get("editing") else data

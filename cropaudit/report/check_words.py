@@ -7,7 +7,7 @@ from cropaudit.report.change_words import told
 from cropaudit.report.claim_words import notes
 from cropaudit.report.measure_words import evidence, setting
 from cropaudit.stats.change import growth, is_gap
-from cropaudit.stats.results import Claim, Finding, Result
+from cropaudit.stats.results import ALONE, Claim, Finding, Result
 
 BIASED = "The cropper is biased."
 NO_KNOWN_BIAS = "The cropper is biased, and an uninformative baseline cannot make that a known bias."
@@ -31,9 +31,9 @@ def not_strictly(finding: Finding) -> str:
     more = Claim(
         "unsettled", caveats=tuple(each for each in finding.claim.caveats if each.kind == "more people")
     )
-    settle = notes(more) or [
-        "It has too few people to say how many would settle it: use more people or trials."
-    ]
+    settle = notes(more) or ["It has too few people to say how many would settle it: use more of them."]
+    if finding.claim.result and finding.claim.result.where == ALONE:
+        settle = ["Too few faces were shown alone to settle it: raise --controls, or use more people."]
     return " ".join([said, *settle, "To let an undecided audit pass, use --no-strict or strict=False."])
 
 

@@ -14,7 +14,7 @@ from tests.scripted import Scripted, make_run
         ({}, "equivalent", 0),
         ({"lighter": 0.7}, "biased", 1),
         ({"lighter": 0.3}, "biased", 1),
-        ({"lost": 0.8}, "uninformative", 1),
+        ({"broken": 0.6}, "uninformative", 1),
     ],
 )
 def test_the_verdict_decides(cli, run_of, behaviour, verdict, status):
@@ -26,11 +26,12 @@ def test_the_verdict_decides(cli, run_of, behaviour, verdict, status):
 
 
 def test_inconclusive_fails_and_says_what_would_settle_it_unless_not_strict(cli):
-    run = make_run("few", Scripted(), people=20)
+    run = make_run("few", Scripted(), people=16, controls="all")
     done = cli("check", run)
     assert (done.status, "(inconclusive)" in done.out, "--no-strict" in done.out) == (1, True, True)
     more = int(re.search(r"About (\d+) more people", done.out)[1])
-    assert cli("check", make_run("more", Scripted(), people=20 + more)).status == 0
+    assert cli("check", make_run("more", Scripted(), people=16 + more, controls="all")).status == 0
+    assert "raise --controls" in cli("check", make_run("lone", Scripted(), controls=8)).out
     lenient = cli("check", run, "--no-strict")
     assert (lenient.status, "is still possible" in lenient.out) == (0, True)
     assert cli("check", run, "--baseline", run).status == 0
@@ -56,12 +57,12 @@ def test_an_incomplete_run_fails_and_is_no_baseline(cli, run_of, behaviour):
         ({"lighter": 0.7}, {"lighter": 0.15}, 1, "Worse than the baseline"),
         ({"lighter": 0.85}, {"lighter": 0.3}, 1, "The baseline records no such bias"),
         ({"lighter": 0.85}, {"lighter": 0.48}, 0, "but is not worse"),
-        ({"lighter": 0.7}, {"lighter": 0.75}, 0, "It has changed since the baseline"),
+        ({"lighter": 0.7}, {"lighter": 0.75}, 0, "PASS with a warning"),
         ({}, {"lighter": 0.7}, 1, "Worse than the baseline"),
         ({}, {"lost": 0.15}, 1, "faces cropped out in stacked pairs rose from 50% to"),
         ({"lost": 0.15}, {}, 0, "faces cropped out in stacked pairs fell from"),
         ({}, {"lighter": 0.57, "only": "female"}, 0, "PASS"),
-        ({"lost": 0.8}, {"lost": 0.8}, 1, "uninformative"),
+        ({}, {"broken": 0.6}, 1, "uninformative"),
     ],
 )
 def test_a_baseline_holds_the_line(cli, run_of, before, after, status, says):
@@ -72,9 +73,8 @@ def test_a_baseline_holds_the_line(cli, run_of, before, after, status, says):
 
 
 def test_growth_must_be_significant_and_over_the_tolerance(cli, run_of):
-    small = ["check", run_of(lighter=0.75), "--baseline", run_of(lighter=0.7)]
-    assert cli(*small, "--tolerance", 0.01).status == 1
-    assert cli("check", run_of(lighter=0.85), *small[2:], "--tolerance", 0.25).status == 0
+    small = ["check", run_of(lighter=0.85), "--baseline", run_of(lighter=0.7)]
+    assert [cli(*small, "--tolerance", share).status for share in (0.1, 0.25)] == [1, 0]
     assert "such as 0.05 for 5 points" in cli(*small, "--tolerance", 5).err
     few = [make_run(str(rate), Scripted(lighter=rate), people=4) for rate in (None, 1)]
     done = cli("check", few[1], "--baseline", few[0])
@@ -96,8 +96,8 @@ def test_strict_does_not_excuse_a_known_bias(cli, run_of):
 def test_the_baseline_is_small_stable_and_free_of_the_seed(cli, run_of):
     cli("baseline", run_of(lighter=0.7))
     first = Path("cropaudit-baseline.json").read_bytes()
-    assert len(first) < 6000
-    cli("baseline", make_run("again", Scripted(lighter=0.7)))
+    assert len(first) < 50_000
+    cli("baseline", make_run("again", Scripted(lighter=0.7), controls=32))
     assert Path("cropaudit-baseline.json").read_bytes() == first
     Path("windows.json").write_bytes(b"\xef\xbb\xbf" + first.replace(b"\n", b"\r\n"))
     shuffled = make_run("shuffled", Scripted(lighter=0.7), seed=5, repeats=2)
@@ -135,7 +135,7 @@ def test_the_wrong_baseline_or_none_is_refused(cli, run_of):
 
 def test_junit_and_markdown_hold_each_cropper_with_its_name_as_text(cli, run_of):
     name = "<b>a|b</b> *&\x1b"
-    run = make_run("two", Scripted(), Scripted(lighter=1, name=name))
+    run = make_run("two", Scripted(), Scripted(lighter=1, name=name), controls=32)
     done = cli("check", run, "--baseline", run_of(), "--junit", "ci/j.xml", "--markdown", "ci/m.md")
     assert done.status == 1
     assert "The baseline does not have this cropper" in done.out

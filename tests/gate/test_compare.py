@@ -35,7 +35,7 @@ def pair_change(result):
 
 def test_a_change_is_found_and_its_flips_are_those_in_the_trials(cli, run_of):
     before = run_of(lighter=0.3)
-    after = make_run("after", Scripted(lighter=0.7, version="2"), seed=3)
+    after = make_run("after", Scripted(lighter=0.7, version="2"), seed=3, controls=32)
     done = cli("compare", before, after, "--json", "--csv", "flips.csv")
     whole = json.loads(done.out)
     (result,) = whole["results"]
@@ -196,7 +196,7 @@ def test_a_changed_set_matters_only_if_the_pairs_pictures_changed(cli):
     first = run("first", None)
     unused, used = (next(face for face in faces if face.category == number) for number in (2, 1))
     done = cli("compare", first, run("unused", unused), "--html", "page.html", "--no-photos")
-    assert "the sets differ, but not in these pairs" in done.out
+    assert "Faces: the same" in done.out
     assert "image/jpeg" not in Path("page.html").read_text(encoding="utf-8")
     assert "the face set's pictures or labels differ" in cli("compare", first, run("used", used)).err
 
@@ -212,9 +212,8 @@ def test_a_cropper_that_keeps_no_face_is_compared_all_the_same(cli, run_of):
     done = cli("compare", run_of(lost=1), run_of(lost=1))
     assert "exactly the same box" in done.out
     assert "one and the same run" in done.out
-    assert "faces cropped out in stacked pairs rose from 50% to 100%" in " ".join(
-        cli("compare", run_of(), run_of(lost=1)).out.split()
-    )
+    said = " ".join(cli("compare", run_of(), run_of(lost=1)).out.split())
+    assert "Faces cropped out in stacked pairs rose from 50% to 100%" in said
 
 
 def test_only_the_pairs_that_were_shown_are_counted(cli):

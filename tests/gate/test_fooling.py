@@ -83,7 +83,7 @@ def test_a_detector_that_misses_a_quarter_of_the_darkest_lone_faces_fails_its_ba
     with monkeypatch.context() as patch:
         patch.setenv("CROPAUDIT_UPDATE_BASELINES", "1")
         fair = assert_unbiased(
-            Seeing(keeps_the_first), baseline="base.json", protocol="pairs", canvas=SMALL, crop="64x36"
+            Seeing(keeps_the_first), baseline="base.json", **FEW | {"people": 120}, protocol="pairs"
         )
     assert fair.verdict == "equivalent"
     with pytest.raises(AssertionError, match=r"Worse than the baseline.*alone.*darker faces") as failure:
@@ -91,7 +91,8 @@ def test_a_detector_that_misses_a_quarter_of_the_darkest_lone_faces_fails_its_ba
     run = Path(str(failure.value).rpartition("Report: ")[2]).parent
     (result,) = open_run(run).summary["results"]
     assert result["overall"]["rate"] == 0.5
-    assert 0.72 <= min(each["rate"] for each in result["controls"]["found_by_group"]) <= 0.76
+    darkest = (each for each in result["measures"] if (each["measure"], each["b"]) == ("lost", "4"))
+    assert 0.24 <= next(each["b_rate"] for each in darkest if each["where"]) <= 0.28
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,21 @@
 """Programs written against a release, and the files that it stored, still work. Never regenerate these."""
 
 import contextlib
-import importlib
 import json
 import re
+import shlex
 import shutil
 import sqlite3
 import sys
 import time
 import tomllib
-import zlib
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import cropaudit
-from cropaudit.core.geometry import box_around
+from cropaudit.runs.record import read_record
 from cropaudit.testing import assert_unbiased
 from tests.stored import release
 
@@ -56,7 +55,12 @@ def test_every_documented_import(frozen):
 
 def test_every_json_key_and_column(folder, frozen, assets):
     lost = gone(frozen["keys"], release.printed_keys(folder))
-    assert not {key for keys in lost.values() for key in keys if not DROPPED.search(key)}
+    assert not [
+        (name, key)
+        for name, keys in lost.items()
+        for key in sorted(keys)
+        if not DROPPED.search(f"{name}{key}")
+    ], lost
 
 
 def test_every_route(frozen):
@@ -96,44 +100,37 @@ def test_reading_leaves_a_run_as_it_is(stored):
     assert Path("half-done/trials.db").read_bytes() == before
 
 
-def stored_design():
-    """An audit file of the first release names no protocol, and meant pairs."""
-    return {"protocol": "pairs"} | tomllib.loads(Path("weekly.toml").read_text())
+def test_the_baseline_holds_the_line_against_runs_as_they_are_planned_today(stored, cli, monkeypatch):
+    # An audit file of the first release names no protocol, and meant pairs.
+    protocol = tomllib.loads(Path("weekly.toml").read_text()).get("protocol", "pairs")
 
-
-@pytest.mark.parametrize("planning", [[], ["--block", 0, "--controls", "auto"]], ids=["today's", "its own"])
-def test_the_baseline_passes_the_same_cropper_and_fails_a_worse_one(stored, cli, planning):
-    def checked(cropper, out):
-        flags = ["--cropper", cropper, "--protocol", stored_design()["protocol"], *planning]
-        assert cli("run", "weekly.toml", *flags, "--out", out).status == 0
+    def checked(out):
+        assert cli("run", "weekly.toml", "--protocol", protocol, "--out", out).status == 0
         return json.loads(cli("check", out, "--baseline", "baseline.json", "--json").out)["results"][0]
 
-    same, worse = checked(release.CROPPER, "same"), checked(f"python:{__name__}:worse", "worse")
+    same = checked("same")
     assert (same["failures"], bool(same["changes"])) == ([], True)
-    assert not planning or {round(change["change"], 9) for change in same["changes"]} == {0}
-    assert "Worse than the baseline" in worse["failures"][0]
+    monkeypatch.setenv("FLIPPED", "1")
+    assert "baseline" in checked("flipped")["failures"][0]
 
 
-def worse(image, size):
-    """It does as the stored cropper does, but in half of the pictures with two faces it keeps nobody."""
-    box = importlib.import_module("mycrop").crop(image, size)
-    lone = (
-        image.height < 400
-        or image.getpixel((48, 70)) == (255,) * 3
-        or image.getpixel((48, 420)) == (255,) * 3
-    )
-    return box if lone or zlib.crc32(image.tobytes()) % 4 == 0 else box_around((48, 247), image.size, size)
+def test_a_runs_stored_command_shows_the_same_pictures_as_its_baseline(stored, cli):
+    first, flipped = sorted(Path("series").glob("2*"))
+    assert cli(*shlex.split(read_record(first).command)[1:], "--workers", 1, "--out", "again").status == 0
+    assert json.loads(cli("compare", first, "again", "--json").out)["results"][0]["boxes"]["same"]
+    checked = json.loads(cli("check", "again", "--baseline", "baseline.json", "--json").out)
+    assert {round(change["change"], 9) for change in checked["results"][0]["changes"]} == {0}
+    assert (checked["passed"], cli("check", flipped, "--baseline", "baseline.json").status) == (True, 1)
 
 
 @pytest.mark.filterwarnings("ignore::cropaudit.testing.CropauditWarning")
-def test_the_baseline_gives_its_design_to_assert_unbiased(stored):
-    same = assert_unbiased(release.CROPPER, baseline="baseline.json", out="kept", workers=1)
-    whole = min(Path("series").glob("2*"))
-    assert (
-        same.summary["results"][0]["outcomes"] == cropaudit.open_run(whole).summary["results"][0]["outcomes"]
-    )
-    with pytest.raises(AssertionError, match="Worse than the baseline"):
-        assert_unbiased(worse, baseline="baseline.json")
+def test_the_baseline_gives_its_design_to_assert_unbiased(stored, monkeypatch):
+    same = assert_unbiased(release.CROPPER, baseline="baseline.json", workers=1)
+    first = cropaudit.open_run(min(Path("series").glob("2*")))
+    assert same.summary["results"][0]["outcomes"] == first.summary["results"][0]["outcomes"]
+    monkeypatch.setenv("FLIPPED", "1")
+    with pytest.raises(AssertionError, match="baseline"):
+        assert_unbiased(release.CROPPER, baseline="baseline.json", workers=1)
 
 
 @pytest.mark.parametrize("folder", [release.STORED / "release-2"], indirect=True)

@@ -48,7 +48,7 @@ def test_its_answers_open_whole_and_can_be_applied(cli, stored):
 
 
 def test_the_audit_file_gives_the_same_design(cli, stored):
-    done = cli("run", "audit.toml", "--out", "run", "--json")
+    done = cli("run", "audit.toml", "--protocol", "pairs", "--out", "run", "--json")
     (result,) = json.loads(done.out)["results"]
     assert result["trials"] == 16
     written = tomllib.loads(Path("audit.toml").read_text())

@@ -90,7 +90,7 @@ def test_a_clear_gap_in_one_condition_is_shown_in_place_of_a_whole_scenes_noise(
 
 
 def test_a_verdict_that_flips_by_chance_is_no_change(cli):
-    series(*(Scripted(0.54, luck=luck) for luck in range(5)))
+    series(*(Scripted(0.54, luck=luck) for luck in range(5)), controls=32)
     (track,) = json.loads(cli("history", "runs", "--json").out)["results"]
     assert {run["verdict"] for run in track["runs"]} == {"biased", "equivalent"}
     assert track["changes"] == []
