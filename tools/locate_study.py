@@ -18,7 +18,7 @@ from PIL import Image, ImageOps
 
 from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box, Size, largest_fit
-from cropaudit.core.trial import PLACES
+from cropaudit.core.trial import casts
 from cropaudit.croppers.base import Trial
 from cropaudit.design.audit_file import load_audit
 from cropaudit.design.settings import Settings
@@ -125,8 +125,8 @@ def _blocks(faces_name: str, scene: str) -> list[list[Trial]]:
     """The protocol's own trials, in twos: a picture, and the same with each face from the other group."""
     faceset = load_faces(faces_name)
     plan = plan_for(faceset, load_audit(given={"protocol": "standard", "scenes": [scene]}).settings)
-    portraits = Portraits.of(replace(faceset, faces=plan.pairing.faces), cut_out=True)
-    rows = plan.parts[scene][["variant", *PLACES]].to_numpy().tolist()
+    portraits = Portraits.of(replace(faceset, faces=plan.faces), cut_out=True)
+    rows = np.column_stack([plan.parts[scene]["variant"], casts(plan.parts[scene])]).tolist()
     trials = [Trial("", 0, plan.scenes[variant], tuple(cast), portraits) for variant, *cast in rows]
     return [trials[number : number + 2] for number in range(0, len(trials), 2)]
 

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from cropaudit.core.fate import fate, keeps
 from cropaudit.core.geometry import Box, Size, largest_fit
-from cropaudit.core.trial import PLACES
+from cropaudit.core.trial import casts
 from cropaudit.croppers.base import Trial
 from cropaudit.design.audit_file import load_audit
 from cropaudit.design.settings import SCENES
@@ -54,8 +54,9 @@ def finished(image: Image.Image, finish: str, rng: Random) -> Image.Image:
         return ImageOps.expand(image, tuple(borders.astype(int).tolist() * 2), colour)
     if finish == "toned":
         levels, by = np.arange(256), rng.uniform(0.8, 1.25)
-        curves = levels * by, 255 * (levels / 255) ** by, 128 + (levels - 128) * by, 16 + levels * 219 / 255
-        return image.point(curves[rng.integers(4)].clip(0, 255).round().astype(int).tolist() * 3)
+        contrast, wave = 128 + (levels - 128) * by, 60 * (by - 1) * np.sin(2 * np.pi * levels / 255)
+        curves = levels * by, 255 * (levels / 255) ** by, contrast, levels - wave, 16 + levels * 219 / 255
+        return image.point(curves[rng.integers(len(curves))].clip(0, 255).round().astype(int).tolist() * 3)
     return image
 
 
@@ -84,9 +85,10 @@ def planned(number: int, **design: object) -> list[Trial]:
     settings = load_audit(given={**design, "budget": number}).settings
     faces = load_faces(settings.faces)
     plan = plan_for(faces, settings)
-    used = plan.pairing.faces
+    used = plan.faces
     portraits = Portraits(picture_paths(faces, used), [face.box for face in used])
-    rows = plan.trials()[["variant", *PLACES]].to_numpy().tolist()
+    trials = plan.trials()
+    rows = np.column_stack([trials["variant"], casts(trials)]).tolist()
     return [Trial("", 0, plan.scenes[variant], tuple(cast), portraits) for variant, *cast in rows]
 
 

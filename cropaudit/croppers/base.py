@@ -18,7 +18,6 @@ from cropaudit.scrubbing import shareable
 
 Scores = NDArray[np.float32]
 _LONGEST_QUOTE = 160
-_SMALLEST_CROP = 4
 
 
 class Evidence(NamedTuple):
@@ -63,17 +62,16 @@ def quoted(thing: object) -> str:
 
 def box_shown(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] = ()) -> Box:
     """The box behind an answer that is an image."""
-    from cropaudit.locate.recover import recover_box
+    from cropaudit.locate.recover import SMALLEST_CROP, recover_box
 
-    if min(cropped.size) >= _SMALLEST_CROP and (box := recover_box(in_rgb(canvas), cropped, faces)):
+    if box := recover_box(in_rgb(canvas), cropped, faces):
         return box
-    if min(cropped.size) < _SMALLEST_CROP or max(ImageStat.Stat(in_rgb(cropped)).stddev) < 1:
+    if min(cropped.size) < SMALLEST_CROP or max(ImageStat.Stat(in_rgb(cropped)).stddev) < 1:
         raise TrialFailed("The image that came back is blank, and is no part of the picture.")
     raise Unplaced(
         "The image that came back could not be placed on its canvas: it matches no one part. It may be "
-        "scaled, "
-        "compressed, padded, rounded or brightened, but not stretched, turned or tinted. Or answer with a "
-        "box.",
+        "scaled, compressed, padded, rounded or brightened, but not stretched, turned or tinted. Or answer "
+        "with a box.",
         cropped.tobytes(),
     )
 

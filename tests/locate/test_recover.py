@@ -6,7 +6,6 @@ from PIL import Image, ImageOps
 
 from cropaudit.core.geometry import Box
 from cropaudit.locate.recover import recover_box
-from tools import recover_study
 from tools.locate_study import compressed
 from tools.recover_study import planned, recovered
 
@@ -60,7 +59,25 @@ def test_generated_images_give_the_fates_of_their_boxes(scene):
 @pytest.mark.parametrize("finish", ["rounded", "padded", "toned"])
 @pytest.mark.parametrize("scene", ["stacked", "group"])
 def test_a_services_finish_leaves_the_fates_alone(scene, finish):
-    trials = recover_study.planned(24, scenes=[scene], crops=["200x200", "1200x630"])
-    results = [result for result, _ in recover_study.recovered(trials, np.random.default_rng(5), finish)]
+    trials = planned(24, scenes=[scene], crops=["200x200", "1200x630"])
+    results = [result for result, _ in recovered(trials, np.random.default_rng(5), finish)]
     assert "wrong person" not in results
     assert results.count("same fates") >= len(results) - 1
+
+
+@pytest.mark.parametrize(("held", "shown"), [(1, 2), (2, 1), (3, 2), (3, 4), (4, 3)])
+def test_no_tone_curve_turns_a_face_into_its_twin(twins, held, shown):
+    canvas, faces = twins(held, None)
+    image = twins(shown, None)[0].crop(TOP.corners)
+    assert recover_box(canvas, image.point(lambda level: level * 1.1), faces) is None
+    canvas, faces = twins(held, shown)
+    for by in (0.85, 1.15):
+        assert recover_box(canvas, image.point(lambda level, by=by: level * by), faces) == pytest.approx(
+            BOTTOM, abs=2
+        )
+
+
+@pytest.mark.parametrize("colour", ["black", "#7a5540"])
+def test_a_placeholder_is_no_small_patch_of_a_face(twins, colour):
+    canvas, faces = twins(1, 4)
+    assert recover_box(canvas, Image.new("RGB", (200, 200), colour), faces) is None
