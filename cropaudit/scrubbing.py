@@ -25,18 +25,20 @@ _LETTER = re.compile(r"%[0-9a-f]{2}|\\(?:x..|u....|[nrt])|&#?\w+;|([a-z0-9])", r
 _CUT = re.compile(r"\.\.\.|…|\*\*\*")
 _SHORT, _PIECE, _WORD = 4, 8, 12
 HIDDEN = "[hidden]"
-_VALUE = r"""(?!\$\{|\[hidden|\{\w+\})(?P<value>[^\s"'&#,;)}\\]+)"""
+_VALUE = r"""(?!\$\{|\[hidden|\{\w+\})(?:(?<=:)[^/\s]+(?=@)|[^\s"'&#,;)}\\]+)"""
 _NAMED = r"[\w-]*(?:key|token|secret|passw(?:or)?d|credential|auth(?:orization)?|signature|session)s?"
 _IN_PLACE = [
-    re.compile(pattern + _VALUE, re.IGNORECASE)
+    re.compile(rf"""(?P<place>(?:{pattern})["']?){_VALUE}""", re.IGNORECASE)
     for pattern in (
         rf"[?&;](?:{_NAMED}|sig|s|code)=",
         r"[?&][\w.%\[\]-]+=(?=[\w%.~+/=-]{12})",
         r"://[^/\s:@]+:(?=[^/\s@]+@)",
         r"\b(?:Bearer|Basic) +(?=\S*[\d=]|\S{16})",
         rf"""(?<![\w-])(?:{_NAMED}|x-[\w-]+)["']?(?:: *|["'], *b?(?=["']))b?["']?"""
-        r"""(?:(?:bearer|basic|token) +)?+(?=\S*\d|[\w+/=.-]{{12}})""",
-        rf"(?<!\S)--?{_NAMED}[= ](?!-)|(?<!\S){_NAMED}=",
+        r"""(?:(?:bearer|basic|token) +)?+(?=\S*\d|[\w+/=.-]{12})""",
+        rf"(?<!\S)--?{_NAMED}[= ](?!-)",
+        rf"(?<!\S){_NAMED}=",
+        r"""(?<!\S)(?:-u|--user)[= ]["']?[^\s:]{2,}:(?![/\\])""",
     )
 ]
 """Where a value is a secret by its place: in a URL, a header or a command line."""
@@ -55,13 +57,8 @@ def scrubbed(text: str) -> str:
     for letters, name, shortest in parts:
         text = _without_parts(text, letters, f"${{{name}}}", shortest)
     for pattern in _IN_PLACE:
-        text = pattern.sub(_hide_value, text)
+        text = pattern.sub(rf"\g<place>{HIDDEN}", text)
     return _COOKIES.sub(rf"\1{HIDDEN}", text)
-
-
-def _hide_value(found: re.Match[str]) -> str:
-    before, value = found.string[found.start() : found.start("value")], found["value"]
-    return before + HIDDEN + (value[value.rindex("@") :] if before.startswith("://") and "@" in value else "")
 
 
 def shareable(text: str) -> str:

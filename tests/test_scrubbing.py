@@ -133,7 +133,7 @@ def test_a_planted_secret_is_in_no_byte_that_an_audit_writes(cli, drawn, monkeyp
     monkeypatch.setattr(sys, "path", [*sys.path])
     Path("leaky.py").write_text(CROPPER)
     monkeypatch.delitem(sys.modules, "leaky", raising=False)
-    for spec, causes in zip(specs, audit_without_a_leak(cli, drawn, specs), strict=True):
+    for spec, causes in zip(specs, audit_without_a_leak(cli, drawn, specs, protocol="pairs"), strict=True):
         assert spec.endswith(("picture", "stop")) or "${CROP_SERVICE" in causes
 
 
@@ -145,7 +145,19 @@ def test_cropping_one_picture_prints_no_secret(cli, drawn, monkeypatch):
     assert "Refused ${CROP_SERVICE}" in json.loads(done.out)["error"]
 
 
-def test_a_secret_in_the_spec_itself_is_pointed_out(cli, drawn, monkeypatch):
+def test_a_secret_in_the_spec_itself_is_not_printed_or_stored(cli, drawn, monkeypatch):
     monkeypatch.setenv("CROP_API_KEY", "zq7Xw9KvJb4Hq8")
-    done = cli("run", "--faces", drawn.folder, "--pairs", 2, "--cropper", "command:false zq7Xw9KvJb4Hq8")
-    assert "command:false ${CROP_API_KEY} holds" in done.err
+    done = cli(
+        "run",
+        "--faces",
+        drawn.folder,
+        "--protocol",
+        "pairs",
+        "--pairs",
+        2,
+        "--cropper",
+        "command:false zq7Xw9KvJb4Hq8",
+    )
+    (record,) = Path("runs").glob("*/run.json")
+    assert "command:false ${CROP_API_KEY}" in record.read_text()
+    assert "zq7xw9" not in (done.out + done.err + record.read_text() + str(record)).lower()

@@ -24,6 +24,10 @@ SECRET = "q8Zr41xKw9pLm2"
         "Cookie: a=1; b={}",
         "command:crop --token {} {{image}}",
         "command:env API_KEY={} crop",
+        "command:crop --api-key='{}' {{image}}",
+        'command:crop --password "{}"',
+        "command:curl -u ann:{} example.org",
+        "x-api-key: abcdefghijkl{}",
     ],
 )
 def test_a_secret_is_known_by_its_place(text):
@@ -32,10 +36,24 @@ def test_a_secret_is_known_by_its_place(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["POST /api/v1/upload?w=200", "KeyError: 'width'", "3/4 of https://a.org/b/c"]
+    "text",
+    [
+        "POST /api/v1/upload?w=200",
+        "KeyError: 'width'",
+        "3/4 of https://a.org/b/c",
+        "python -u C:/x.py",
+        "KeyError('width')",
+    ],
 )
 def test_ordinary_text_stays(text):
     assert shareable(text) == text
+
+
+def test_only_the_value_is_hidden():
+    text = "crop --token abc {image} https://ann:p@ss@example.org/a X-Key: abcdefghijklm"
+    assert (
+        scrubbed(text) == "crop --token [hidden] {image} https://ann:[hidden]@example.org/a X-Key: [hidden]"
+    )
 
 
 def test_a_path_keeps_its_last_part(tmp_path):
