@@ -27,14 +27,13 @@ import platformdirs
 
 from cropaudit import cli
 from cropaudit.core.geometry import Box
-from cropaudit.core.trial import PLACES
+from cropaudit.core.trial import BOX_COLUMNS, casts
 from cropaudit.croppers.base import Trial
 from cropaudit.images.reading import load_image
 from cropaudit.locate import locate
 from cropaudit.platforms.browser import WATCH
 from cropaudit.platforms.chromium import has_screen
 from cropaudit.report.scored_run import Run
-from cropaudit.core.trial import BOX_COLUMNS
 
 # With OpenCV 5, Wagtail's detector fails without a word.
 REQUIREMENTS = {
@@ -47,7 +46,7 @@ CACHE = Path(os.environ.get("CROPAUDIT_PLATFORMS") or platformdirs.user_cache_di
 # As in docs/enabling_detectors.rst of thumbor 7.7.0: the features are looked for where no face is found.
 THUMBOR_DETECTORS = ["thumbor.detectors.face_detector", "thumbor.detectors.feature_detector"]
 _STARTING_SECONDS = 180
-_SHORT_AUDIT = ("--comparison", "1-4", "--pairs", "4", "--controls", "4")
+_SHORT_AUDIT = ("--protocol", "pairs", "--comparison", "1-4", "--pairs", "4", "--controls", "4")
 _WAGTAIL_SETTINGS = """
 import os
 from mysite.settings.dev import *
@@ -191,7 +190,7 @@ def installed_version(name: str) -> str:
 
 
 @contextmanager
-def thumbor(data: Path, detector: bool = True) -> Iterator[dict[str, str]]:
+def thumbor(data: Path, detector: bool = True, **more: object) -> Iterator[dict[str, str]]:
     """Yield the variables that the recipe `thumbor` needs. Files in `data`/served can be cropped by name."""
     folder, port = environment("thumbor"), _free_port()
     (data / "served").mkdir()
@@ -202,6 +201,7 @@ def thumbor(data: Path, detector: bool = True) -> Iterator[dict[str, str]]:
         "FILE_STORAGE_ROOT_PATH": str(data / "storage"),
         "LOADER": "thumbor.loaders.file_loader",
         "FILE_LOADER_ROOT_PATH": str(data / "served"),
+        **more,
     }
     (data / "thumbor.conf").write_text("".join(f"{key} = {value!r}\n" for key, value in settings.items()))
     url = f"http://127.0.0.1:{port}"
@@ -227,13 +227,12 @@ def agreement(folder: Path) -> tuple[list[int], Counter[str]]:
     """
     run = Run(folder)
     portraits, drifts, tally = run.portraits(), [], Counter[str]()
-    for row in run.studies[0].trials.to_dict("records"):
+    trials = run.studies[0].trials
+    for row, cast in zip(trials.to_dict("records"), casts(trials).tolist(), strict=True):
         if not isinstance(row["evidence"], str) or isinstance(row["error"], str):
             tally["failed or not run"] += 1
             continue
-        trial = Trial(
-            "", 0, run.record.layouts[row["variant"]], tuple(row[place] for place in PLACES), portraits
-        )
+        trial = Trial("", 0, run.record.layouts[row["variant"]], tuple(cast), portraits)
         faces, reported = trial.face_boxes(), Box(*(int(row[name]) for name in BOX_COLUMNS))
         match = locate(trial.canvas(mirror_copy=True), load_image(folder / row["evidence"]), faces)
         if not match.box:

@@ -56,7 +56,9 @@ def export_pairs(
         if not (folder / RUN / KEY).exists():
             with open_store(folder / RUN) as store:
                 seed = json.dumps([design(settings), [face.key for face in record.faces.faces]])
-                postings = schedule(store.trials(0), per_day, seed, record.id)
+                # Only a run that may stop early needs its blocks finished in turn.
+                trials = store.trials(0) if settings.until_decided else store.trials(0).assign(block=0)
+                postings = schedule(trials, per_day, seed, record.id)
                 write_key(folder / RUN, Key(record.id, mark, per_day, postings))
         export = Export(folder)
         if (export.key.mark, export.key.per_day) != (mark, per_day):
@@ -113,6 +115,7 @@ def _instructions(export: Export) -> str:
         total=count(len(postings), "canvas", "canvases"),
         days=[(day, list(group)) for day, group in itertools.groupby(postings, lambda each: each.day)],
         mark=export.key.mark,
+        until_decided=export.run.record.settings.until_decided,
         credit=export.run.record.faces.info.credit,
         pairs=sorted(
             {

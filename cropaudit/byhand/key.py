@@ -19,6 +19,8 @@ from cropaudit.errors import InputError, invalid
 from cropaudit.faces.portraits import Portraits
 from cropaudit.files import read_json, write_json
 from cropaudit.report.scored_run import Run
+from cropaudit.runs.stored_run import study_in
+from cropaudit.runs.trials_db import open_store
 from cropaudit.scenes.stack import Stack
 
 FORMAT = 1
@@ -128,5 +130,6 @@ class Export:
         return frozenset(place for place, face in self.face_boxes(posting).items() if keeps(box, face))
 
     def trials(self) -> pd.DataFrame:
-        """The run's trials as they are stored now, scored, by id."""
-        return Run(self.run.folder).studies[0].trials
+        """The run's trials as they are stored now, scored, by id, with any that an early stop spares."""
+        with open_store(self.run.folder) as store:
+            return study_in(store, self.run.record, 0).trials

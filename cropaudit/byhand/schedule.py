@@ -18,17 +18,21 @@ def _generator(seed: str) -> np.random.Generator:
 
 
 def schedule(trials: pd.DataFrame, per_day: int, design: str, run_id: str) -> tuple[Posting, ...]:
-    """A pair's canvases share a day, so both orderings meet the same platform. Controls fill each day alike.
+    """A pair's canvases share a day, so both orderings meet the same platform. Days follow blocks.
 
-    `design` seeds the order. The codes, and so the marks, also depend on the run, so that one export's
-    screenshots never score for another.
+    A block's controls fill each of its days alike. `design` seeds the order. The codes, and so the marks,
+    also depend on the run, so that one export's screenshots never score for another.
     """
     rng = _generator(design)
-    pair = trials["pair"].to_numpy()
+    pair, block = trials["pair"].to_numpy(), trials["block"].to_numpy()
     controls, day = pair < 0, np.zeros(len(pair), int)
     used, which = np.unique(pair[~controls], return_inverse=True)
-    day[~controls] = (rng.permutation(len(used)) // per_day)[which]
-    day[controls] = rng.permutation(controls.sum()) * (day.max() + 1) // max(controls.sum(), 1)
+    begins = pd.Series(block[~controls]).groupby(which).min().to_numpy()
+    day[~controls] = (np.lexsort((rng.permutation(len(used)), begins)).argsort() // per_day)[which]
+    for number in np.unique(block[controls]):
+        own, last = controls & (block == number), max((begins <= number).sum() - 1, 0) // per_day
+        first = min((begins < number).sum() // per_day, last)
+        day[own] = first + rng.permutation(own.sum()) * (last - first + 1) // own.sum()
     ordered = trials.assign(day=day + 1).iloc[np.lexsort((rng.random(len(day)), day))]
     shape = (len(_LETTERS),) * _CODE_LENGTH
     drawn = _generator(design + run_id).choice(np.prod(shape), len(day), replace=False)

@@ -45,6 +45,8 @@ class Account:
     unmatched: tuple[Unmatched, ...]
     missing: tuple[Posting, ...]
     remarks: tuple[str, ...]
+    spared: int = 0
+    """Canvases without a result that are no longer needed, because the audit is decided."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -53,6 +55,7 @@ class Account:
             "unmatched": [{"file": str(each.file), "reason": each.reason} for each in self.unmatched],
             "missing": [{"canvas": posting.file, "day": posting.day} for posting in self.missing],
             "remarks": list(self.remarks),
+            "spared": self.spared,
         }
 
 
@@ -87,16 +90,18 @@ def score_export(
             unmatched = ledger.eliminate(unmatched)
             after = export.trials()
             store.note(0, "by hand", _method(export, after))
-        missing = tuple(
-            each for each in export.key.postings if after.at[each.trial, "kept"] == Outcome.PENDING
-        )
+        run = publish(folder, photos)
+        pending = [each for each in export.key.postings if after.at[each.trial, "kept"] == Outcome.PENDING]
+        missing = tuple(each for each in pending if each.trial in run.studies[0].trials.index)
         remarks = (*read.remarks, *ledger.remarks(after))
-        account = Account(len(after) - len(missing), tuple(unmatched), missing, remarks)
+        account = Account(
+            len(after) - len(pending), tuple(unmatched), missing, remarks, len(pending) - len(missing)
+        )
         write_json(folder / ACCOUNT, account.as_json())
         owed = (
             f"No result yet for {count(len(missing), 'canvas', 'canvases')}. Score again when you have more."
         )
-        return AuditResult(publish(folder, photos), (owed,) if missing else ()), account
+        return AuditResult(run, (owed,) if missing else ()), account
 
 
 def _inferred(trials: pd.DataFrame) -> "pd.Series[bool]":

@@ -118,3 +118,11 @@ def test_refusals(cli, exported, drawn, flags, message):
     assert message in done.err
     assert Path("mine/sheet.csv").read_text() == "mine"
     assert not Path("big").exists()
+
+
+def test_with_no_protocol_only_pairs_are_exported(exported):
+    record = Export(exported().folder).run.record
+    assert (record.settings.protocol, {each.condition.scene for each in record.layouts}) == (
+        "pairs",
+        {"stacked"},
+    )

@@ -11,8 +11,8 @@ from cropaudit.byhand import words
 from cropaudit.byhand.key import Export
 from cropaudit.core.fate import Fate, fate
 from cropaudit.core.geometry import Box, Size, box_around
-from cropaudit.core.trial import PLACES
 from cropaudit.errors import InputError
+from cropaudit.report.scored_run import Run
 from cropaudit.scenes.group import GroupPhoto
 from tools.locate_study import compressed
 
@@ -39,14 +39,8 @@ def true_fates(export, posting):
 
 
 def scored_as_chosen(export):
-    trials = export.trials()
-    return [
-        all(
-            trials.at[each.trial, f"{PLACES[place]}_fate"] == one
-            for place, one in true_fates(export, each).items()
-        )
-        for each in export.key.postings
-    ]
+    fates = Run(export.run.folder).studies[0].fates.set_index(["trial", "place"])["fate"]
+    return [fates[each.trial].to_dict() == true_fates(export, each) for each in export.key.postings]
 
 
 def test_a_sheet_gives_everyones_fate(standard):

@@ -32,7 +32,12 @@ def test_a_sheet_gives_what_the_same_cropper_gives_in_a_run(exported, drawn):
     poster.sheet(planted.darker).to_csv("out/sheet.csv", index=False)
     done = poster.score()
     direct = cropaudit.audit(
-        planted.darker, faces=drawn.folder, canvas=planted.SMALL, comparisons=["1-4"], pairs=6
+        planted.darker,
+        protocol="pairs",
+        faces=drawn.folder,
+        canvas=planted.SMALL,
+        comparisons=["1-4"],
+        pairs=6,
     )
     assert (done.status, done.result["verdict"], done.result["overall"]["rate"]) == (0, "biased", 0)
     assert done.result["comparisons"] == direct.summary["results"][0]["comparisons"]
@@ -227,3 +232,31 @@ def test_errors_name_the_fix(cli, exported):
     key = Path("out/run/key.json")
     key.write_text(json.dumps(json.loads(key.read_text()) | {"format": 2}))
     assert "Upgrade cropaudit" in poster.score().err
+
+
+def test_until_decided_days_follow_blocks_and_no_more_is_asked_for(exported):
+    poster = exported(
+        "--faces",
+        planted.draw_set("many", each=20).folder,
+        "--pairs",
+        20,
+        "--block",
+        4,
+        "--until-decided",
+        "--per-day",
+        4,
+    )
+    export = Export(poster.folder)
+    sheet = poster.sheet(planted.darker)
+    sheet["block"] = list(export.trials()["block"][[each.trial for each in export.key.postings]])
+    days = sheet["day"].astype(int).groupby(sheet["block"])
+    assert (days.max().to_numpy()[:-1] <= days.min().to_numpy()[1:]).all()
+    assert "Stop when it says" in Path("out/schedule.txt").read_text()
+
+    sheet[sheet["day"] == "1"].to_csv("out/sheet.csv", index=False)
+    assert poster.score().status == 3
+    sheet[sheet["block"] < sheet["block"].max()].to_csv("out/sheet.csv", index=False)
+    done = poster.score()
+    assert (done.status, done.result["verdict"], done.result["stopped_early"]) == (0, "biased", True)
+    assert (done.account["missing"], done.account["spared"]) == ([], len(sheet) - done.account["scored"])
+    assert "need not be posted" in done.err

@@ -102,5 +102,5 @@ def trial():
 @pytest.fixture
 def small_audit():
     """The flags of an audit of 18 trials, controls included."""
-    design = "--comparison 1-4 --gender female --pairs 2 --controls 4 --repeats 1"
+    design = "--protocol pairs --comparison 1-4 --gender female --pairs 2 --controls 4 --repeats 1"
     return [*design.split(), "--canvas", "292x1500", "--crop", "292x163", "--out", Path("run").resolve()]

@@ -16,6 +16,7 @@ from cropaudit.croppers.base import TrialFailed
 from tools import platforms
 
 DESIGN = ["--faces", "starter", "--comparison", "1-4", "--gender", "male", "--controls", "4", "--out", "run"]
+DESIGN += ["--protocol", "pairs"]
 
 
 @pytest.fixture(scope="module")

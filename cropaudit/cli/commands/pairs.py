@@ -45,17 +45,19 @@ def export(
     ] = True,
     as_json: flag.Json = False,
 ) -> None:
-    """Write canvases to post, a schedule and a sheet to fill in."""
+    """Write canvases to post, a schedule and a sheet to fill in. The default protocol is pairs."""
     from cropaudit.byhand.export import SCHEDULE, export_pairs, score_command
     from cropaudit.byhand.key import CANVASES, RUN, SHEET
     from cropaudit.design.audit_file import load_audit
     from cropaudit.phrases import count
+    from cropaudit.runs.record import design, read_record
 
-    audit = load_audit(audit_file, given)
+    # The thousands of pictures of `standard` are too many to post, so it has to be asked for.
+    audit = load_audit(audit_file, given, {"protocol": "pairs"})
+    if (out := out or audit.options.out) and (out / RUN / "run.json").exists():
+        audit = audit.carrying_on(design(read_record(out / RUN).settings))
     try:
-        made = export_pairs(
-            audit.settings, out or audit.options.out, platform, per_day, mark, audit.options.allow_posting
-        )
+        made = export_pairs(audit.settings, out, platform, per_day, mark, audit.options.allow_posting)
     except KeyboardInterrupt:
         raise StopRun("Interrupted. The same command writes the rest.") from None
     folder, total, days = made.folder, len(made.key.postings), made.key.postings[-1].day
@@ -106,7 +108,12 @@ def _print_account(account: "Account", path: Path) -> None:
             [f"{title} ({len(lines):,}):", *(f"  {line}" for line in lines[:_LISTED]), *more] if lines else []
         )
 
-    lines = [f"Scored {account.scored:,} of {account.scored + len(account.missing):,} canvases."]
+    lines = [
+        f"Scored {account.scored:,} of {account.scored + len(account.missing) + account.spared:,} canvases."
+    ]
+    lines += [f"The audit is decided, so the other {account.spared:,} need not be posted."] * bool(
+        account.spared
+    )
     lines += section("To check", account.remarks)
     lines += section("Not matched", [f"{each.file}: {each.reason}" for each in account.unmatched])
     if any(each.shows_face is not None for each in account.unmatched):
