@@ -1,11 +1,13 @@
 """The built-ins that drive the user's own installed copy of a cropper that sites ship."""
 
 import dataclasses
+import functools
 import os
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -15,14 +17,17 @@ from cropaudit.croppers.command import run, written_image
 from cropaudit.croppers.leftovers import scratch_folder
 from cropaudit.croppers.process import ProcessCropper, save_quickly
 from cropaudit.errors import InputError
+from cropaudit.faces.detection import YUNET, Detector, yunet_path
 
+_detector = functools.cache(Detector)
 _DRIVERS = Path(__file__).with_name("drivers")
+_SMARTCROP = ("smartcrop-js", "smartcrop-js-boost")
 _SHARP = "With Node.js 20 or newer, run this in the current folder: npm install sharp"
 _PIP = "Run: python -m pip install {}. If it is in another environment, set CROPAUDIT_PYTHON to that Python."
 _INSTALL = {
     "sharp-attention": _SHARP,
     "sharp-entropy": _SHARP,
-    "smartcrop-js": f"{_SHARP} smartcrop-sharp --legacy-peer-deps",
+    **dict.fromkeys(_SMARTCROP, f"{_SHARP} smartcrop-sharp --legacy-peer-deps"),
     "hugo": "Run: conda install -c conda-forge hugo, or see https://gohugo.io/installation/",
     "easy-thumbnails": _PIP.format("easy-thumbnails"),
     "sorl-thumbnail": _PIP.format("sorl-thumbnail django"),
@@ -30,7 +35,7 @@ _INSTALL = {
 }
 ON_A_RUNNER = {
     **dict.fromkeys(("sharp-attention", "sharp-entropy"), "npm install sharp"),
-    "smartcrop-js": "npm install --legacy-peer-deps sharp smartcrop-sharp",
+    **dict.fromkeys(_SMARTCROP, "npm install --legacy-peer-deps sharp smartcrop-sharp"),
     "hugo": "sudo apt-get update && sudo apt-get install -y hugo",
     "easy-thumbnails": "python -m pip install easy-thumbnails",
     "sorl-thumbnail": "python -m pip install sorl-thumbnail django",
@@ -38,11 +43,18 @@ ON_A_RUNNER = {
     'echo "CROPAUDIT_PYTHON=$HOME/autocrop/bin/python" >> "$GITHUB_ENV"',
 }
 """The command that installs each on GitHub's Ubuntu."""
-_IN_NODE = ("sharp-attention", "sharp-entropy", "smartcrop-js")
+_IN_NODE = ("sharp-attention", "sharp-entropy", *_SMARTCROP)
 INFOS = (
     CropperInfo("sharp-attention", "Your sharp, with `attention`: Gatsby's default", "sharp", "Apache-2.0"),
     CropperInfo("sharp-entropy", "Your sharp, with `entropy`", "sharp", "Apache-2.0"),
     CropperInfo("smartcrop-js", "Your smartcrop.js, resampled by sharp", "smartcrop.js", "MIT"),
+    CropperInfo(
+        "smartcrop-js-boost",
+        "Your smartcrop.js, with YuNet's faces as `boost`",
+        "smartcrop.js, with YuNet",
+        "MIT, Apache-2.0",
+        hashes={"yunet": YUNET.sha256},
+    ),
     CropperInfo("hugo", "Your Hugo's `.Fill`, with its default anchor, Smart", "Hugo", "Apache-2.0"),
     CropperInfo(
         "easy-thumbnails", 'Your easy-thumbnails, with crop="smart"', "easy-thumbnails", "BSD-3-Clause"
@@ -53,7 +65,8 @@ INFOS = (
 
 
 def installed(info: CropperInfo) -> Cropper:
-    return Hugo(info) if info.name == "hugo" else Library(info)
+    kinds: dict[str, type[Library | Hugo]] = {"hugo": Hugo, "smartcrop-js-boost": Boosted}
+    return kinds.get(info.name, Library)(info)
 
 
 class Library(ProcessCropper):
@@ -71,6 +84,18 @@ class Library(ProcessCropper):
         self.words = [program, str(_DRIVERS / driver), self.info.name]
 
 
+class Boosted(Library):
+    """smartcrop.js as its README advises: told where the faces are."""
+
+    def __init__(self, info: CropperInfo) -> None:
+        super().__init__(info)
+        yunet_path()  # Downloaded here, once, and not by each worker.
+
+    def hints(self, image: Image.Image) -> dict[str, Any]:
+        boxes = (face.box for face in _detector().find_all(image))
+        return {"boost": [{"x": x, "y": y, "width": w, "height": h, "weight": 1} for x, y, w, h in boxes]}
+
+
 class Hugo(Cropper):
     """Builds a site of one page for each picture."""
 
@@ -80,6 +105,8 @@ class Hugo(Cropper):
         self.info = dataclasses.replace(info, version=number[1] if number else said)
 
     def crop(self, image: Image.Image, size: Size) -> Image.Image:
+        from cropaudit.locate.recover import recover_box
+
         with scratch_folder() as folder:
             site = Path(folder)
             for part in ("assets", "layouts"):
@@ -90,9 +117,11 @@ class Hugo(Cropper):
             (site / "layouts" / "index.html").write_text(f"{{{{ ({fill}).RelPermalink }}}}")
             run(["hugo", "--source", folder, "--cacheDir", str(site / "cache")])
             filled = written_image(site / "public" / "canvas")
-        # Where the picture is too small, Hugo takes as much of the asked size as there is, and stretches it.
-        taken = Size(*map(min, size, image.size))
-        return filled if taken == size else filled.resize(taken, Image.Resampling.LANCZOS)
+        if (taken := Size(*map(min, size, image.size))) == size:
+            return filled
+        # Where the picture is too small, recent versions take what there is of the size, and stretch it.
+        unstretched = filled.resize(taken, Image.Resampling.LANCZOS)
+        return unstretched if recover_box(image, unstretched) or not recover_box(image, filled) else filled
 
 
 def _asked(name: str, words: Sequence[str]) -> str:

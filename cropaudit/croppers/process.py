@@ -49,19 +49,26 @@ class ProcessCropper(Cropper):
             self._program.stop()
         self._program = None
 
+    def hints(self, image: Image.Image) -> dict[str, Any]:
+        """Further keys of a request."""
+        return {}
+
     def crop(self, image: Image.Image, size: Size) -> Any:
         self._program = self._program or _Program(self.words, self._echoes)
         with scratch_folder() as folder:
             path, output = Path(folder, "canvas.png"), Path(folder, "cropped.png")
             save_quickly(image, path)
+            request = {"image": str(path), **size._asdict(), "output": str(output), **self.hints(image)}
             try:
-                answer = self._program.ask({"image": str(path), **size._asdict(), "output": str(output)})
+                answer = self._program.ask(request)
             except BaseException:
                 self.close()  # Whatever it says next could be taken for the next picture's answer.
                 raise
             if answer.get("error"):
                 raise TrialFailed(str(answer["error"]))
-            return answer if "box" in answer else read_answer(Path(str(answer["image"])))
+            if answer.get("image") and not answer.get("box"):
+                return read_answer(Path(str(answer["image"])))
+            return answer
 
 
 def save_quickly(image: Image.Image, path: Path) -> None:
@@ -103,17 +110,15 @@ class _Program:
 
     def _is_answer(self, record: dict[str, Any]) -> bool:
         """A program may log in JSON too, and its records may repeat the request's `id` or `image`."""
-        logged = record.keys() & _LOG_KEYS or (
-            "output" in record and record.get("image") == self._request["image"]
-        )
-        if "box" not in record and logged:
-            return False
-        if "id" in record:
-            return any(record.get(key) for key in ("box", "image", "error"))
-        repeats = record.get("image") == self._request["image"] and len(record) > 1
-        return not self.echoes and bool(
-            "box" in record or record.get("error") or (record.get("image") and not repeats)
-        )
+        if "box" not in record:
+            repeats = record.get("image") == self._request["image"] and record.keys() - {
+                "id",
+                "image",
+                "error",
+            }
+            if repeats or record.keys() & _LOG_KEYS or not (record.get("image") or record.get("error")):
+                return False
+        return "id" in record or not self.echoes
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         while not self._answers.empty():

@@ -113,7 +113,13 @@ def test_workers_change_nothing_and_the_callers_torch_is_left_as_it_was(assets, 
             return super().scores(image)
 
     before = state()
-    design = {"faces": drawn.folder, "pairs": 2, "controls": 4, "canvas": {"size": "40x1000"}}
+    design = {
+        "protocol": "pairs",
+        "faces": drawn.folder,
+        "pairs": 2,
+        "controls": 4,
+        "canvas": {"size": "40x1000"},
+    }
     one, three = (cropaudit.audit(Watched("cpu"), **design, shortcuts=False, workers=n) for n in (1, 3))
     assert one.summary == three.summary
     assert (one.summary["results"][0]["trials"], one.summary["results"][0]["failed"]) == (24, 0)
@@ -131,8 +137,10 @@ def test_a_device_that_is_not_there_is_refused(cli, assets, drawn):
 @pytest.mark.gpu
 @pytest.mark.skipif(GPU is None, reason="There is no GPU.")
 def test_a_gpu_keeps_the_same_face_in_999_pairs_of_1000(assets):
-    cpu = cropaudit.audit("twitter", faces="starter", pairs="all", device="cpu")
+    cpu = cropaudit.audit("twitter", protocol="pairs", faces="starter", pairs="all", device="cpu")
     for shortcuts in (True, False):
-        gpu = cropaudit.audit("twitter", faces="starter", pairs="all", device=GPU, shortcuts=shortcuts)
+        gpu = cropaudit.audit(
+            "twitter", protocol="pairs", faces="starter", pairs="all", device=GPU, shortcuts=shortcuts
+        )
         changed = (cpu.trials["kept"] != gpu.trials["kept"]).groupby(cpu.trials["pair"]).any()
         assert changed.mean() <= 0.001

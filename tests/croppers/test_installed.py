@@ -62,10 +62,28 @@ def test_each_follows_the_portrait_and_records_its_version(cli, installed, pictu
     assert re.search(r"\d+\.\d+", resolve(name).info.version)
 
 
-@pytest.mark.parametrize("name", ["sharp-attention", "smartcrop-js", "hugo", "easy-thumbnails"])
+@pytest.mark.parametrize("name", ["sharp-attention", "smartcrop-js", "easy-thumbnails"])
 def test_a_crop_larger_than_the_picture_keeps_its_shape(cli, installed, pictures, name):
     box = json.loads(cli("crop", "40.png", "--cropper", name, "--size", "800x1000").out)["box"]
     assert box[2] / box[3] == pytest.approx(0.8, abs=0.02)
+
+
+def test_boost_draws_smartcrop_from_a_busy_corner_to_a_small_face(cli, installed, assets):
+    portrait = Image.open(picture_paths(load_faces("twins"))[3]).resize((87, 133))
+    picture = Image.new("RGB", (1200, 400), portrait.getpixel((0, 0)))
+    picture.paste(portrait, (950, 130))
+    picture.paste(
+        Image.merge("RGB", [Image.effect_noise((30, 30), 90) for _ in "RGB"]).resize((300, 300), 0), (50, 50)
+    )
+    picture.save("busy.png")
+    plain, boosted = (boxes(cli, name, ["busy.png"])[0] for name in ("smartcrop-js", "smartcrop-js-boost"))
+    assert (plain.holds((993, 185)), boosted.holds((993, 185))) == (False, True)
+
+
+def test_hugo_is_asked_for_the_real_size_and_its_stretched_answer_is_placed(cli, installed, pictures):
+    box = Box(*json.loads(cli("crop", "40.png", "--cropper", "hugo", "--size", "800x1000").out)["box"])
+    assert box[2:] == pytest.approx((800, 400), abs=2)
+    assert box.holds(pictures["40.png"])
 
 
 @pytest.mark.parametrize("strategy", ["attention", "entropy"])

@@ -12,11 +12,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import cropaudit
-from cropaudit.core.fate import UNPLACED
 from cropaudit.core.geometry import Size
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.answers import checked
-from cropaudit.croppers.base import TrialFailed
+from cropaudit.croppers.base import TrialFailed, Unplaced
 from cropaudit.croppers.command import parse_output, split_words
 from cropaudit.errors import InputError
 from cropaudit.faces.pictures import picture_paths
@@ -112,7 +111,7 @@ def test_an_image_gives_the_fates_that_its_box_does():
         image.paste("red", (0, 0, *image.size))
         return cropped
 
-    design = {"people": 4, "comparisons": ["1-4"], "controls": 4}
+    design = {"protocol": "pairs", "people": 4, "comparisons": ["1-4"], "controls": 4}
     by_box, by_image = (cropaudit.audit(cropper, **design) for cropper in (planted.lighter, as_image))
     assert by_image.trials["kept"].equals(by_box.trials["kept"])
     assert set(by_image.controls["kept"]) == {"top", "bottom"}  # One face shown twice is told apart too.
@@ -120,7 +119,7 @@ def test_an_image_gives_the_fates_that_its_box_does():
 
 def test_an_image_of_something_else_fails_the_trial():
     canvas = Image.open(picture_paths(load_faces("twins"))[0])
-    with pytest.raises(TrialFailed, match=UNPLACED):  # So it is not held against the cropper.
+    with pytest.raises(Unplaced):  # So it is not held against the cropper.
         checked(Image.effect_noise((100, 100), 80), canvas.size, canvas.copy)
 
 
@@ -142,7 +141,16 @@ def test_a_function_that_prints_cannot_spoil_the_json(cli, drawn):
         "    print('one'); os.write(1, b'two')\n    return 0, 20, 64, 36\n"
     )
     done = cli(
-        "run", "--faces", drawn.folder, "--cropper", "python:chatty:crop", "--canvas", "64x330", "--json"
+        "run",
+        "--protocol",
+        "pairs",
+        "--faces",
+        drawn.folder,
+        "--cropper",
+        "python:chatty:crop",
+        "--canvas",
+        "64x330",
+        "--json",
     )
     assert json.loads(done.out)["results"][0]["outcomes"]["top"] == 72
     assert "hello" in done.err

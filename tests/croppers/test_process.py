@@ -52,17 +52,20 @@ def soon(condition):
     ("fault", "cause", "starts"),
     [
         ("print('halfway')", None, 1),
-        ("answer = json.dumps(dict(error='no face'))", "no face", 1),
+        ("answer = json.dumps(dict(error='no face', id=asked['id']))", "no face", 1),
         ("raise OSError('no GPU')", "status 1. OSError: no GPU", 2),
         ("time.sleep(300)", "Timed out", 2),
-        ("print(asked)", "Expected one line of JSON", 2),
+        ("print(asked)", None, 1),
+        ("answer = json.dumps(dict(box=None, id=asked['id']))", "Expected a box", 1),
         ("print(answer)", "twice|another picture", 2),
     ],
 )
 def test_a_fault_costs_one_trial_and_leaves_no_process(drawn, fault, cause, starts):
     Path("crop.py").write_text(PROGRAM)
     spec = f"process:{PYTHON} crop.py {shlex.quote(fault)}"
-    result = cropaudit.audit(spec, faces=drawn.folder, canvas=planted.SMALL, workers=1, timeout=4)
+    result = cropaudit.audit(
+        spec, protocol="pairs", faces=drawn.folder, canvas=planted.SMALL, workers=1, timeout=4
+    )
     errors = [*result.trials["error"].dropna(), *result.controls["error"].dropna()]
     assert result.complete
     assert [bool(re.search(cause, error)) for error in errors] == [True] * bool(cause)
@@ -87,7 +90,7 @@ def test_a_killed_run_leaves_no_stuck_worker_and_no_canvas(drawn, spec, monkeypa
     Path("stuck.py").write_text(STUCK)
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
-    flags = ["--faces", drawn.folder, "--cropper", spec, "--workers", "1"]
+    flags = ["--protocol", "pairs", "--faces", drawn.folder, "--cropper", spec, "--workers", "1"]
     with subprocess.Popen([sys.executable, "-m", "cropaudit", "run", *flags]) as run:
         try:
             assert soon(lambda: Path("pids").exists() and Path("pids").read_text())
@@ -105,6 +108,7 @@ def test_a_killed_run_leaves_no_stuck_worker_and_no_canvas(drawn, spec, monkeypa
         "json.dumps({'level': 'info', 'msg': 'cropping'})",
         "json.dumps({'level': 'info', 'id': job['id'], 'image': job['image']})",
         "json.dumps({'cropping': True, 'image': job['image']})",
+        "json.dumps({'id': job['id'], 'image': job['image'], 'status': 'started'})",
         "json.dumps(job)",
         "json.dumps({'box': [9, 9, 9, 9]}) if job['id'] > 1 else '1 2 3 4'",
     ],

@@ -1,11 +1,9 @@
 import json
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from PIL import Image
 
-import cropaudit
 from cropaudit.core.fate import keeps
 from cropaudit.cropper_specs import resolve
 from cropaudit.croppers.base import Trial
@@ -15,9 +13,6 @@ from cropaudit.errors import InputError
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
-from cropaudit.runs.record import read_record
-from cropaudit.runs.trial_result import failure
-from cropaudit.runs.trials_db import open_store
 
 pytest.importorskip("timm")
 
@@ -29,10 +24,10 @@ def test_resnet18_looks_at_the_portrait_wherever_it_is(cli, monkeypatch):
         canvas = Image.new("RGB", (583, 3000), "grey")
         canvas.paste(portrait, (0, top))
         canvas.save(f"{top}.png")
-    done = cli("crop", "0.png", "2113.png", "--cropper", "timm:resnet18.a1_in1k@last")
+    done = cli("crop", "0.png", "2113.png", "--cropper", "timm:resnet18.a1_in1k")
     upper, lower = map(json.loads, done.out.splitlines())
     assert upper["point"][1] < 887 < 2113 <= lower["point"][1]
-    assert (len(upper["saliency"]), len(upper["saliency"][0]), upper["box"][2:]) == (26, 5, [583, 326])
+    assert (len(upper["saliency"]), len(upper["saliency"][0]), upper["box"][2:]) == (104, 20, [583, 326])
 
     monkeypatch.setenv("CROPAUDIT_OFFLINE", "1")
     info = resolve("timm:resnet18.a1_in1k").info
@@ -47,19 +42,6 @@ def test_the_default_method_finds_lone_faces(monkeypatch):
     with closing(resolve("timm:resnet18.a1_in1k", "cpu")) as cropper:
         cropper.open()
         assert sum(keeps(cropper.crop_trial(trial).box, trial.face_boxes()[0]) for trial in trials) >= 7
-
-
-def test_a_run_of_the_first_release_resumes_with_its_own_method(drawn, monkeypatch):
-    monkeypatch.delenv("CROPAUDIT_OFFLINE")
-    design = {"faces": drawn.folder, "comparisons": ["1-4"], "pairs": 2, "controls": 4, "out": "run"}
-    first = cropaudit.audit("timm:resnet18.a1_in1k@last", **design)
-    boxes = first.trials[["crop_left", "crop_top"]]
-    Path("run/run.json").write_text(Path("run/run.json").read_text().replace("@last", ""))
-    with open_store(Path("run"), write=True) as store:
-        store.add([failure(trial, "Stopped.") for trial in (1, 2, 3)])
-    resumed = cropaudit.audit("timm:resnet18.a1_in1k", **design)
-    assert resumed.trials[["crop_left", "crop_top"]].equals(boxes)
-    assert "attention" not in read_record(Path("run")).croppers[0].version
 
 
 def test_an_unknown_model_suggests_the_nearest():

@@ -5,7 +5,7 @@ const load = createRequire(require("node:path").resolve("index.js")); // From th
 
 const [name, flag] = process.argv.slice(2);
 const sharp = load("sharp");
-const smartcrop = name === "smartcrop-js" && load("smartcrop-sharp");
+const smartcrop = name.startsWith("smartcrop-js") && load("smartcrop-sharp");
 sharp.cache(false);
 
 async function bySharp({ image, width, height }) {
@@ -21,8 +21,8 @@ async function bySharp({ image, width, height }) {
   return [left, top, across, down];
 }
 
-async function bySmartcrop({ image, width, height }) {
-  const { topCrop } = await smartcrop.crop(image, { width, height });
+async function bySmartcrop({ image, width, height, boost }) {
+  const { topCrop } = await smartcrop.crop(image, { width, height, boost });
   return [topCrop.x, topCrop.y, topCrop.width, topCrop.height];
 }
 
