@@ -54,7 +54,7 @@ def read_tone(
     face: NDArray[np.uint8], picture: Image.Image | None = None, from_cmyk: bool = False
 ) -> Reading:
     """Measure an aligned face. The `picture` that it is from shows the exposure."""
-    if is_greyscale(face) or (picture and has_one_tint(face) and is_monochrome(picture)):
+    if is_greyscale(face) or (picture and is_monochrome(face, picture)):
         raise NoTone("the picture is greyscale, and tone is measured from colour")
     skin = sample_skin(face)
     if skin.mask_signs > 1:

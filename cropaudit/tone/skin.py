@@ -29,7 +29,11 @@ _BETWEEN_BROWS, _MASKED, _MOUTH = np.s_[34:48, 58:70], np.s_[66:82, 32:96], np.s
 _MASK_COLOUR, _MASK_SHARE_OF_COLOUR, _MASK_STOPS, _MOUTH_STOPS = 0.05, 0.7, 1.5, 0.5
 _FEATURES = np.s_[34:108, 28:100]
 """From brows to lips, where a face in colour has several."""
+_INNER_FACE = np.s_[40:98:2, 38:90:2]
+"""It holds the eyes and lips, and no backdrop."""
 _GREY_LEVELS, _TINT_LEVELS = 8, 5
+_TONED_PICTURE, _TONED_FACE = 7, 10
+"""Compressed sepia prints reach about 5 and 10. Portraits in colour begin at about 10 and 11."""
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722], dtype=np.float32)
 
 Floats = NDArray[np.float64]
@@ -91,30 +95,30 @@ _LINEAR_LEVELS = _linear(np.arange(256, dtype=np.float32) / 255)
 
 def is_greyscale(face: NDArray[np.uint8]) -> bool:
     """Judged by the pixels, because a grey face is often in a colour file, or has colour around it."""
-    return bool(np.median(np.ptp(_fully_exposed(face), axis=1)) < _GREY_LEVELS)
+    return bool(np.percentile(np.ptp(_fully_exposed(face[_INNER_FACE]), axis=1), 95) < _GREY_LEVELS)
 
 
-def is_monochrome(picture: Image.Image) -> bool:
-    """Whether a whole picture is black and white, toned or not."""
-    return _one_tint(
-        np.asarray(picture.resize((64, 64), Image.Resampling.NEAREST), np.float64).reshape(-1, 3)
-    )
+def is_monochrome(face: NDArray[np.uint8], picture: Image.Image) -> bool:
+    """Whether a picture is black and white all over, toned or not. A small face is judged on its own too."""
+    whole = np.asarray(picture.resize((64, 64), Image.Resampling.NEAREST))
+    return _tint_error(whole) < _TONED_PICTURE and _tint_error(face[_FEATURES][::2, ::2]) < _TONED_FACE
 
 
 def has_one_tint(face: NDArray[np.uint8]) -> bool:
     """Whether colour follows from brightness alone, as in a sepia print."""
-    return _one_tint(_fully_exposed(face))
+    return _tint_error(face[_FEATURES][::2, ::2]) < _TINT_LEVELS
 
 
-def _one_tint(pixels: Floats) -> bool:
+def _tint_error(area: NDArray[np.uint8]) -> float:
+    pixels = _fully_exposed(area)
     explained = np.vander(pixels.mean(axis=1) / 255, 5)
     left = pixels - explained @ np.linalg.lstsq(explained, pixels)[0]
-    return bool(np.percentile(np.linalg.norm(left, axis=1), 95) < _TINT_LEVELS)
+    return float(np.percentile(np.linalg.norm(left, axis=1), 95))
 
 
-def _fully_exposed(face: NDArray[np.uint8]) -> Floats:
+def _fully_exposed(area: NDArray[np.uint8]) -> Floats:
     """So that a dim picture is not taken for a colourless one."""
-    pixels = face[_FEATURES][::2, ::2].reshape(-1, 3).astype(np.float64)
+    pixels = area.reshape(-1, 3).astype(np.float64)
     return np.asarray(pixels * 255 / max(np.percentile(pixels, 99.5), 1))
 
 

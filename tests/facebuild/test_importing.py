@@ -119,8 +119,7 @@ def test_hard_pictures_are_found(photos, portrait):
     assert "turned 90°" in faces["sideways.jpg"].extra["notes"]
     assert faces["dim.jpg"].doubtful
     assert "dim" in faces["dim.jpg"].extra["doubts"]
-    assert "single tint" in faces["sepia.jpg"].extra["doubts"]
-    for name in ("grey.jpg", "grey as colour.jpg"):
+    for name in ("grey.jpg", "grey as colour.jpg", "sepia.jpg"):
         assert (faces[name].ita, faces[name].category, faces[name].label_source) == (None, None, "")
         assert "no tone: the picture is greyscale" in faces[name].extra["notes"]
 
@@ -422,7 +421,9 @@ def test_an_imported_set_can_be_audited(photos, cli):
     Path("labels.csv").write_text(f"file,category\n{LIGHT},1\nfemale-2,1\n{DARK},4\nmale-3,4\n")
     imported = cli("faces", "import", "photos", "--labels", "labels.csv", "--out", SET, "--json")
     assert json.loads(imported.out)["people"] == 4
-    done = cli("run", "--faces", SET, "--cropper", "center", "--comparison", "1-4", "--json")
+    done = cli(
+        "run", "--protocol", "pairs", "--faces", SET, "--cropper", "center", "--comparison", "1-4", "--json"
+    )
     assert json.loads(done.out)["results"][0]["comparisons"][0]["pairs"] == 2
 
 
@@ -438,7 +439,18 @@ def test_several_folders_and_age_bands_make_groups(photos, cli):
         ("30-39", "M"),
         ("70+", "L"),
     ]
-    design = ("--faces", SET, "--comparison", "age<35 vs age>=35", "--pairs", "all", "--workers", 1)
+    design = (
+        "--protocol",
+        "pairs",
+        "--faces",
+        SET,
+        "--comparison",
+        "age<35 vs age>=35",
+        "--pairs",
+        "all",
+        "--workers",
+        1,
+    )
     done = cli("run", *design, "--cropper", "center", "--out", "run")
     assert "1 face whose band lies on both sides of 35: 30-39" in done.err
     assert set(pd.read_csv("run/trials.csv").top_face) == {"x-img-1", "y-img-1"}

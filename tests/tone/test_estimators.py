@@ -113,6 +113,14 @@ def test_a_face_with_no_skin_to_see_has_no_tone():
         read_tone(np.zeros((128, 128, 3), np.uint8))
 
 
+def test_a_grey_face_has_no_tone_whatever_is_around_it_and_an_ashen_one_has():
+    face = np.full((128, 128, 3), (40, 160, 60), np.uint8)
+    face[20:104, 34:94] = drawn_face((150, 110, 90)).mean(axis=2, keepdims=True)[20:104, 34:94]
+    with pytest.raises(NoTone, match="greyscale"):
+        read_tone(face)
+    assert read_tone(drawn_face((52, 49, 47))).ita < 0
+
+
 def test_the_scales_agree_on_the_categories():
     assert [FITZPATRICK.category(level) for level in range(1, 7)] == [1, 1, 2, 3, 4, 4]
     assert [FITZPATRICK.category_at(position) for position in MONK.positions] == list(MONK.categories)
