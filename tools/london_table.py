@@ -16,7 +16,7 @@ from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import face_table, load_faces
 from cropaudit.images.reading import load_image
 from cropaudit.tables import write_csv
-from cropaudit.tone.estimate import estimate
+from cropaudit.tone.estimate import DOUBTFUL_BELOW, estimate
 from cropaudit.tone.reading import read_tone
 from cropaudit.tone.skin import SIDE
 
@@ -27,9 +27,13 @@ def main() -> None:
         image = load_image(path)
         found = detector.find(image)[0]
         reading = read_tone(aligned(image, found, SIDE))
+        tone = estimate(round(reading.ita, 1))
         face = dataclasses.replace(
             Face(known.id, known.file, known.sha256, found.box, known.id, known.file),
-            category=estimate(round(reading.ita, 1)).category,
+            category=tone.category,
+            confidence=round(tone.confidence, 3),
+            doubtful=tone.confidence < DOUBTFUL_BELOW or bool(reading.cautions),
+            neighbour=tone.neighbour,
             label_source=MEASURED,
             **{name: round(getattr(reading, name), 1) for name in ("ita", "lightness", "hue")},
         )

@@ -6,10 +6,11 @@ import pytest
 
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import BUILTIN, load_faces
+from cropaudit.tone.estimate import estimate
 from tests.planted import draw_set
 
 pytestmark = pytest.mark.usefixtures("assets")
-SMALL = ("--faces", "london", "--comparison", "1-4", "--pairs", "1", "--controls", "4")
+SMALL = ("--protocol", "pairs", "--faces", "london", "--comparison", "1-4", "--pairs", "1", "--controls", "4")
 
 
 def test_what_the_sitters_said_is_joined_and_not_shipped():
@@ -23,6 +24,13 @@ def test_what_the_sitters_said_is_joined_and_not_shipped():
     assert london.info.controlled_light
     shipped = (BUILTIN["london"] / "faces.csv").read_text()
     assert not any(word in shipped for word in ("male", "white", "age,"))
+
+
+def test_faces_between_categories_are_doubtful(cli):
+    faces = load_faces("london").faces
+    assert all(face.doubtful for face in faces if estimate(face.ita).confidence < 0.6)
+    assert all(face.neighbour in (face.category - 1, face.category + 1) for face in faces)
+    assert json.loads(cli("faces", "show", "london", "--json").out)["doubtful"] == 28
 
 
 def test_a_set_of_ones_own_by_that_name_still_opens():
