@@ -22,6 +22,7 @@ from cropaudit.files import replacing
 
 MAX_BYTES = 500_000_000
 """The limit for a text table, and for a workbook once unpacked."""
+csv.field_size_limit(MAX_BYTES)  # A published table may hold a polygon of many points in one cell.
 _HEADER_WITHIN = 50
 _DELIMITERS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))

@@ -134,10 +134,10 @@ class Records:
     def serve_at(self, address: str) -> None:
         self._run("REPLACE INTO facts VALUES ('address', ?)", (address,))
 
-    def applied(self) -> dict[str, dict[str, Any]]:
+    def applied(self) -> dict[str, dict[str, Any]] | None:
         """Each set that holds a consensus of these answers, with the options that it was applied with."""
         row = self._run("SELECT value FROM facts WHERE key = 'applied'").fetchone()
-        return json.loads(row[0]) if row else {}
+        return json.loads(row[0]) if row else None
 
     def note_applied(self, sets: Mapping[str, Mapping[str, Any]]) -> None:
         self._run("REPLACE INTO facts VALUES ('applied', ?)", (json.dumps(sets),))

@@ -24,6 +24,7 @@ from cropaudit.tone.reliability import alpha
 from cropaudit.tone.scales import SCALES
 
 _UNDESCRIBED = "(no description)"
+_LISTS = ("rejected.csv", "unsure.csv")
 
 
 @dataclass(frozen=True)
@@ -179,10 +180,11 @@ def _copy(faces: FaceSet, folder: Path) -> FaceSet:
     pictures = dict(zip((folder / face.file for face in faces.faces), picture_paths(faces), strict=True))
     wholes = whole_pictures(faces, [face for face in faces.faces if face.extra.get("whole_file")])
     pictures |= {folder / path.relative_to(faces.folder): path for path, _ in wholes}
+    pictures |= {folder / name: path for name in _LISTS if (path := faces.folder / name).is_file()}
     if (folder / "set.json").is_file():
         replaceable = restored(load_faces(folder)).faces == restored(faces).faces
     else:
-        # An interrupted copy holds some of the pictures, and nothing else.
+        # An interrupted copy holds some of these files, and nothing else.
         present = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".part")
         replaceable = all(path in pictures and sha256(path) == sha256(pictures[path]) for path in present)
     if not replaceable:

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cropaudit.annotate.answers_db import Store
+from cropaudit.annotate.answers_db import FILE_NAME, Store
 from cropaudit.annotate.apply import apply, has_consensus, save
 from cropaudit.annotate.collected import collect
+from cropaudit.annotate.relabelling import is_given, without_consensus
+from cropaudit.faces.label_sources import CONSENSUS
 from cropaudit.faces.set_files import load_faces
 
 
@@ -15,14 +17,31 @@ def note_use(store: Store, folder: Path, options: Mapping[str, Any] | None) -> N
     """With no `options`, the set no longer uses these answers. Paths are relative, so both may be moved."""
     name = os.path.relpath(folder.resolve(), store.path.resolve().parent)
     with store.records() as records:
-        others = {key: each for key, each in records.applied().items() if key != name}
+        others = {key: each for key, each in (records.applied() or {}).items() if key != name}
         records.note_applied(others if options is None else {**others, name: options})
+
+
+def _unrecorded(answers: Path) -> dict[str, dict[str, Any]]:
+    """Release 0.2 kept no list, so the set is taken to be where `tone apply` puts it by default."""
+    name = "." if answers.name == FILE_NAME else answers.name.removesuffix(FILE_NAME) + "labelled"
+    if not has_consensus(answers.parent / name):
+        return {}
+    agreed = [face for face in load_faces(answers.parent / name).faces if face.label_source == CONSENSUS]
+    alone = any(face.extra.get("consensus_people") == "1" for face in agreed)
+    return {
+        name: {
+            "min_people": 2 - alone,
+            "replace_given": any(is_given(without_consensus(face)) for face in agreed),
+        }
+    }
 
 
 def apply_again(store: Store) -> list[str]:
     """Work out each set's consensus from the answers that remain. Returns what to tell the organiser."""
     with store.records(write=False) as records:
         sets = records.applied()
+    if sets is None:
+        sets = _unrecorded(store.path)
     told = []
     for name, options in sets.items():
         if has_consensus(folder := (store.path.resolve().parent / name).resolve()):

@@ -1,22 +1,25 @@
 """What a set is made of, what was left out of it, and which audits it can fill."""
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
-from cropaudit.core.face import CATEGORIES, Face, FaceSet
+from cropaudit.core.face import CATEGORIES, Face, FaceSet, one_spelling
 from cropaudit.design.audit_file import load_audit, protocol_names
 from cropaudit.design.pairing import choose_pairs
 from cropaudit.errors import InputError
 from cropaudit.facebuild.rejections import EXAMINED, MISSES, Rejection
-from cropaudit.faces.label_sources import GIVEN
+from cropaudit.faces.label_sources import CONSENSUS, GIVEN, SAME_PERSON
 from cropaudit.phrases import count, gender_noun, p_value, percent
 from cropaudit.report import disagreements
 
 _UNLABELLED = "unlabelled"
+_EDITED = f"{GIVEN}: edited"
 _GAP_ALPHA = 0.05
 
 
@@ -68,13 +71,12 @@ class Design:
     pairs: int | None
     people: int | None
     problem: str | None = None
+    budget: int | None = None
 
     @property
     def outcome(self) -> str:
-        return (
-            self.problem
-            or f"{count(self.pairs or 0, 'pair')} of {count(self.people or 0, 'person', 'people')}"
-        )
+        filled = f"{count(self.pairs or 0, 'pair')} of {count(self.people or 0, 'person', 'people')}"
+        return self.problem or (f"up to {filled}, within {self.budget:,} trials" if self.budget else filled)
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Composition:
     genders: list[str]
     cells: list[Cell]
     groups: dict[str, int]
+    labels: str
     label_sources: dict[str, int]
     doubtful: int
     rejected: dict[str, int]
@@ -97,15 +100,18 @@ class Composition:
 
 def describe(faceset: FaceSet, rejections: Sequence[Rejection]) -> Composition:
     faces = faceset.faces
-    genders = sorted({face.gender for face in faces}, key=lambda gender: (not gender, gender))
-    categories = [*CATEGORIES, *({None} & {face.category for face in faces})]
+    # A picture with no label, such as a near copy, goes with the other pictures of its person.
+    stated = {face.identity: face.gender for face in faces if face.gender}
+    toned = {face.identity for face in faces if face.category}
+    by_cell = defaultdict(list)
+    for face in faces:
+        by_cell[face.category, face.gender or stated.get(face.identity, "")].append(face)
+    genders = sorted({gender for _, gender in by_cell}, key=lambda gender: (not gender, gender))
     cells = []
-    for category in categories:
-        for gender in genders:
-            held = [face for face in faces if (face.category, face.gender) == (category, gender)]
-            cells.append(
-                Cell(category, gender, len(held), _people(held), sum(face.doubtful for face in held))
-            )
+    for category, gender in product([*CATEGORIES, *({None} & {face.category for face in faces})], genders):
+        held = by_cell[category, gender]
+        people = _people([face for face in held if category or face.identity not in toned])
+        cells.append(Cell(category, gender, len(held), people, sum(face.doubtful for face in held)))
     misses = miss_rates(faces, rejections)
     gaps = _gaps(misses)
     return Composition(
@@ -113,7 +119,8 @@ def describe(faceset: FaceSet, rejections: Sequence[Rejection]) -> Composition:
         people=_people(faces),
         genders=genders,
         cells=cells,
-        groups=dict(Counter(face.group for face in faces if face.group).most_common()),
+        groups=dict(Counter(one_spelling(face.group for face in faces if face.group)).most_common()),
+        labels=labels_now(faceset),
         label_sources=dict(Counter(face.label_source or "none" for face in faces).most_common()),
         doubtful=sum(face.doubtful for face in faces),
         rejected=dict(Counter(rejection.reason for rejection in rejections).most_common()),
@@ -123,18 +130,47 @@ def describe(faceset: FaceSet, rejections: Sequence[Rejection]) -> Composition:
     )
 
 
+def labels_now(faceset: FaceSet) -> str:
+    """The set's description of its labels, with each count as its faces are now."""
+    faces, text = faceset.faces, faceset.info.labels
+    agreed = [face for face in faces if face.label_source == CONSENSUS]
+    changed = sum(_first_label(face)[1] not in ("", str(face.category)) for face in agreed)
+    share = f"{len(agreed):,} of the {count(len(faces), 'face')}"
+    for pattern, now in {
+        r"(?<=The categories of )[\d,]+ of the [\d,]+ faces?": share,
+        r"(?<=The consensus changed )[\d,]+ earlier categor\w+ and leaves [\d,]+ faces?": (
+            f"{count(changed, 'earlier category', 'earlier categories')} and leaves "
+            f"{count(sum(face.doubtful for face in agreed), 'face')}"
+        ),
+    }.items():
+        text = re.sub(pattern, now, text)
+    if edited := sum(face.label_source == _EDITED for face in faces):
+        text += (
+            f" The set's maker has since corrected {count(edited, 'category', 'categories')} in its table."
+        )
+    return text.strip()
+
+
 def _people(faces: Sequence[Face]) -> int:
     return len({face.identity for face in faces})
 
 
 def miss_rates(faces: Sequence[Face], rejections: Sequence[Rejection]) -> list[MissRate]:
     """By labels that were known beforehand: a measured category exists only where a face was found."""
-    pictures = [(_known_category(face), face.gender, face.group, False) for face in faces]
-    pictures += [
-        (one.category, one.gender, one.group, one.reason in MISSES)
-        for one in rejections
-        if one.reason in EXAMINED
-    ]
+    seen = [one for one in rejections if one.reason in EXAMINED]
+    any_given = any(source.startswith(GIVEN) and source != _EDITED for source, _ in map(_first_label, faces))
+    categories = [*(_known_category(face, any_given) for face in faces), *(one.category for one in seen)]
+    every: list[Face | Rejection] = [*faces, *seen]
+    lost = [False] * len(faces) + [one.reason in MISSES for one in seen]
+    pictures = list(
+        zip(
+            categories,
+            (one.gender for one in every),
+            one_spelling(one.group for one in every),
+            lost,
+            strict=True,
+        )
+    )
     if not any(missed for *_, missed in pictures):
         return []
     ways: dict[str, Callable[[str, str, str], str]] = {
@@ -155,9 +191,18 @@ def miss_rates(faces: Sequence[Face], rejections: Sequence[Rejection]) -> list[M
     return rates or [MissRate("all", _UNLABELLED, len(pictures), sum(picture[3] for picture in pictures))]
 
 
-def _known_category(face: Face) -> str:
-    given = face.label_source.startswith(GIVEN)
-    return face.extra.get("asked_category") or (str(face.category or "") if given else "")
+def _first_label(face: Face) -> tuple[str, str]:
+    """The source and the category that a face had before any consensus."""
+    if face.extra.get("consensus_category"):
+        return face.extra.get("previous_label_source", ""), face.extra.get("previous_category", "")
+    return face.label_source, str(face.category or "")
+
+
+def _known_category(face: Face, any_given: bool) -> str:
+    """A correction stands for an earlier label only in a set that was given labels."""
+    source, category = _first_label(face)
+    known = any_given and source.startswith(GIVEN) and source != SAME_PERSON
+    return face.extra.get("asked_category") or (category if known else "")
 
 
 def _gaps(misses: Sequence[MissRate]) -> list[Gap]:
@@ -202,7 +247,7 @@ def designs(faceset: FaceSet) -> list[Design]:
     """The default audit, all pairs and each protocol, as the planner would fill them."""
     tried: list[tuple[str, str, dict[str, str]]] = [
         ("default", "", {}),
-        ("all pairs", "--pairs all", {"pairs": "all"}),
+        ("all pairs", "--protocol pairs --pairs all", {"protocol": "pairs", "pairs": "all"}),
     ]
     tried += [(name, f"--protocol {name}", {"protocol": name}) for name in protocol_names()]
     found, genders = [], {"any", *(face.gender for face in faceset.faces)}
@@ -220,5 +265,7 @@ def designs(faceset: FaceSet) -> list[Design]:
             more = f", and {count(len(others), 'more shortfall')}" if others else ""
             found.append(Design(name, flags, None, None, f"cannot be filled: {first}{more}"))
         else:
-            found.append(Design(name, flags, len(pairing.pairs), _people(pairing.faces)))
+            found.append(
+                Design(name, flags, len(pairing.pairs), _people(pairing.faces), budget=settings.budget)
+            )
     return found

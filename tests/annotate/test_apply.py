@@ -1,9 +1,12 @@
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from cropaudit.annotate.identities import settle
+from cropaudit.facebuild.rejections import Rejection, save_rejections
 from cropaudit.faces.set_files import load_faces, save_faces
 from cropaudit.files import sha256
 
@@ -86,8 +89,7 @@ def test_a_built_in_set_is_copied_and_a_removed_person_leaves_the_copy(twins, si
     assert "part of cropaudit" in cli("tone", "apply", "twins", "--out", twins.folder).err
     assert cli("tone", "apply", "twins").status == 0
     assert sum(face.label_source == "consensus" for face in load_faces("twins-labelled").faces) == 2
-    cli("tone", "remove", "twins", "a001")
-    assert "earlier labels are back" in cli("tone", "apply", "twins").out
+    assert "worked out again" in cli("tone", "remove", "twins", "a001").out
     assert load_faces("twins-labelled").faces == twins.faces
     assert {path: sha256(path) for path in twins.folder.rglob("*.*")} == untouched
 
@@ -180,3 +182,39 @@ def test_no_export_overwrites_a_sets_own_files(make_set, site, cli, name):
     for command in (("tone", "export"), ("faces", "show")):
         assert cli(*command, "set", "--out", f"set/{name}").status == 2
     assert load_faces("set").faces == before.faces
+
+
+def test_erased_answers_leave_a_set_that_the_release_labelled(make_set, site, cli):
+    served = site(make_set({"category": 1, "label_source": "given"}))
+    for _ in range(3):
+        served.invite().begin().work(lambda face: 4)
+    cli("tone", "apply", "set", "--replace-given")
+    with closing(sqlite3.connect(served.store.path)) as db:
+        db.executescript("DELETE FROM facts")
+    cli("tone", "remove", "set", "a001")
+    (face,) = load_faces("set").faces
+    assert (face.category, face.extra["consensus_people"]) == (4, "2")
+
+
+def test_the_data_sheet_follows_the_set_after_a_consensus(make_set, site, cli):
+    def shown(name):
+        return json.loads(cli("faces", "show", name, "--json").out)
+
+    before = make_set(*[{"category": 1, "label_source": "given: category"}] * 3)
+    save_rejections(before.folder, [Rejection("a.jpg", "no face", "", category="1")])
+    served = site(before)
+    for _ in range(2):
+        served.invite().begin().work(lambda face: 4)
+    cli("tone", "apply", "set", "--replace-given", "--out", "copy")
+    copy = shown("copy")
+    assert copy["rejected"] == {"no face": 1}
+    assert [(each["missed"], each["pictures"]) for each in copy["misses"] if each["by"] == "category"] == [
+        (1, 4)
+    ]
+    assert "3 of the 3 faces" in copy["labels"]
+
+    first, second, third = (faces := load_faces("copy")).faces
+    added = replace(before.faces[0], id="new")
+    save_faces(replace(faces, faces=(replace(first, category=2), second, third, added)))
+    labels = shown("copy")["labels"]
+    assert all(words in labels for words in ("2 of the 4 faces", "changed 2 earlier", "corrected 1 category"))

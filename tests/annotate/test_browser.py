@@ -153,7 +153,20 @@ def test_annotate_reach_consensus_and_audit(make_set, twins, serve, browser, scr
     assert [face.id for face in faces if face.doubtful] == ["f2"]
     assert faces[0].identity == faces[1].identity
 
-    done = cli("run", "--faces", "set", "--cropper", "center", "--pairs", "all", "--out", "audit", "--json")
+    done = cli(
+        "run",
+        "--protocol",
+        "pairs",
+        "--faces",
+        "set",
+        "--cropper",
+        "center",
+        "--pairs",
+        "all",
+        "--out",
+        "audit",
+        "--json",
+    )
     assert done.status == 0, done.err
     check = json.loads(done.out)["results"][0]["labels"]
     assert check["doubtful"] == 1
@@ -330,3 +343,16 @@ def test_the_range_on_screen_is_saved_by_finishing_early_and_after_a_slow_save(a
         held[0].continue_()
     person.do("finish", (0.2, 0.8))
     assert exported(cli) == {"f0": 0.3, "f1": 0.2}
+
+
+def test_remove_my_data_opens_in_sight_on_a_phone(make_set, serve, browser, script):
+    from playwright.sync_api import expect
+
+    make_set({})
+    person = Touch(browser, serve()[1][0], script)
+    person.begin()
+    person.page.set_viewport_size({"width": 360, "height": 560})
+    person.page.get_by_text("Remove my data").evaluate("summary => summary.scrollIntoView(false)")
+    person.page.get_by_text("Remove my data").tap()
+    expect(person.page.locator("button[value=leave]")).to_be_in_viewport(ratio=1)
+    person.page.screenshot(path="/tmp/pa_phone.png")

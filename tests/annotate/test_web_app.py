@@ -124,7 +124,7 @@ def test_no_order_of_actions_loses_an_answer(make_set, site, actions):
     visitor = site(make_set({}, {}, {}), per_face=99).invite().begin()
     given = {}
     for step, action in enumerate(["mark", "mark", *actions], 1):
-        if action == "mark" and visitor.asked:
+        if action in ("mark", "undo", "finish") and visitor.asked:  # Only Skip drops a range on screen.
             given[visitor.asked[0]] = step / 100
         visitor.post(action, (step / 100, 0.9))
     saved = collect(visitor.store.path, None).entered.query("annotator == @visitor.person.name")
@@ -217,9 +217,9 @@ def test_removal_leaves_nothing_in_the_file(make_set, site, cli, by):
 
 
 def test_an_answer_does_not_pass_to_a_new_picture_of_the_same_name(make_set, site, cli):
-    faces = make_set({}, {}, {})
-    site(faces).invite().begin().work()
-    swapped = dataclasses.replace(faces.faces[2], id="f0")
+    faces = make_set({}, {}, {}, {})
+    site(dataclasses.replace(faces, faces=faces.faces[:3])).invite().begin().work()
+    swapped = dataclasses.replace(faces.faces[3], id="f0")
     save_faces(dataclasses.replace(faces, faces=(swapped, faces.faces[1])))
     done = cli("tone", "export", "set")
     assert [line.split(",")[1] for line in done.out.splitlines()[1:]] == ["f1"]

@@ -46,6 +46,28 @@ def test_misses_are_counted_by_group_and_a_gap_is_named():
     assert describe(invented(20), missed[:1]).warnings == []
 
 
+def test_spellings_are_one_group_and_an_unlabelled_copy_is_no_other_person():
+    few = invented(1)
+    faces = [
+        dataclasses.replace(face, group=name)
+        for face, name in zip(few.faces, ["White", "white", "WHITE"], strict=False)
+    ]
+    copy = dataclasses.replace(faces[0], id="copy", gender="", group="")
+    faces += [copy, dataclasses.replace(copy, id="grey copy", category=None)]
+    makeup = describe(
+        dataclasses.replace(few, faces=tuple(faces)), [Rejection("a.jpg", "no face", "", group="wHite")]
+    )
+    assert makeup.groups == {"White": 3}
+    assert [(one.missed, one.pictures) for one in makeup.misses if one.group == "White"] == [(1, 4)]
+    assert sum(cell.people for cell in makeup.cells) == makeup.people == 3
+    assert (sum(cell.faces for cell in makeup.cells), makeup.genders) == (5, ["female", "male"])
+
+
+def test_a_corrected_measurement_is_no_label_that_was_known_beforehand():
+    makeup = describe(invented(2, "given: edited"), [Rejection("a.jpg", "no face", "")])
+    assert not any("category" in miss.by for miss in makeup.misses)
+
+
 def test_measured_categories_say_nothing_about_misses():
     makeup = describe(invented(2, "measured"), [Rejection("a.jpg", "no face", "")])
     assert not any("category" in miss.by for miss in makeup.misses)
@@ -75,7 +97,7 @@ def test_the_data_sheet_shows_where_labels_and_measurements_part_ways(cli):
 
 def test_designs_follow_the_planner():
     found = {design.name: design for design in designs(invented(10))}
-    assert (found["default"].pairs, found["all pairs"].pairs) == (60, 600)
+    assert (found["pairs"].pairs, found["all pairs"].pairs) == (60, 600)
     assert (found["algorithmwatch"].pairs, found["algorithmwatch"].people) == (30, 60)
     short = {design.name: design for design in designs(invented(9))}["algorithmwatch"]
     assert (short.pairs, "needs 10, short by 1" in short.problem) == (None, True)

@@ -8,6 +8,10 @@ const DOUBLE_CLICK_MS = 500;
 // The second half of a double click would press whatever this page has where the last one had its button.
 setTimeout(() => form.classList.remove("fresh"), DOUBLE_CLICK_MS - performance.now());
 
+// On a phone it lies at the foot of the screen, and would open below that.
+const removal = document.querySelector("footer details");
+removal?.addEventListener("toggle", () => removal.open && removal.scrollIntoView({ block: "end" }));
+
 const missing = document.getElementById("missing");
 const failed = () => pictures.filter((picture) => picture.complete && !picture.naturalWidth);
 const checkPictures = () => (missing.hidden = !failed().length);
