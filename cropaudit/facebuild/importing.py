@@ -2,16 +2,13 @@
 
 import itertools
 import os
-from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import cast
-
-import cv2
 
 from cropaudit import progress
 from cropaudit.core.face import Kind, SetInfo
@@ -26,16 +23,11 @@ from cropaudit.facebuild.label_table import Label, Labels, read_labels
 from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
 from cropaudit.faces.detection import Detector
 from cropaudit.files import sha256
-from cropaudit.images.reading import FORMAT_NAMES, UnreadableImage, image_format, load_original
-from cropaudit.machine import usable_cores
+from cropaudit.images.listing import pictures_in, storable
+from cropaudit.images.parallel import in_parallel
+from cropaudit.images.reading import UnreadableImage, load_original
 from cropaudit.tone.relative import RelativeModel
 
-_PICTURE_SUFFIXES = frozenset(
-    "jpg jpeg jpe jfif png webp avif heic heif hif tif tiff gif bmp jxl jp2 psd svg ppm pgm "  # noqa: SIM905
-    "raw dng cr2 cr3 nef arw orf raf rw2".split()
-)
-"""A file so named is reported even when it cannot be read. Any other is taken only if it is a picture."""
-_MOST_WORKERS = 8
 _KEY_LENGTH = 20
 
 Examined = tuple[str, Accepted | Refusal | Whole | None]
@@ -99,57 +91,16 @@ def import_faces(
 def find_pictures(folders: Sequence[Path]) -> dict[str, Path]:
     """The pictures, by their path within the one folder or, from several, with their folder's name."""
     whole = {Path(os.path.abspath(folder)): folder for folder in folders}  # noqa: PTH100
-    found = {place: _pictures_in(folder) for place, folder in whole.items()}
+    found = {place: pictures_in(folder, [journals.FILE]) for place, folder in whole.items()}
     outer = [place for place in whole if not any(other in place.parents for other in whole)]
     if len(outer) == 1:
         return found[outer[0]]
     depth = next(n for n in itertools.count(1) if len({place.parts[-n:] for place in outer}) == len(outer))
     return {
-        _storable("/".join(place.parts[-depth:]).lstrip("/")) + f"/{name}": path
+        storable("/".join(place.parts[-depth:]).lstrip("/")) + f"/{name}": path
         for place in outer
         for name, path in found[place].items()
     }
-
-
-def _storable(name: str) -> str:
-    """A name in no valid encoding could not be written to the table as it is."""
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _pictures_in(folder: Path) -> dict[str, Path]:
-    """The pictures in and below a folder, by their path in it. Hidden files and sets are passed over."""
-    if not folder.is_dir():
-        what = "is a file, not a folder" if folder.exists() else "does not exist"
-        raise InputError(f"{folder} {what}. Give the folder that holds the portraits.")
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    found, visited = {}, set[Path]()
-    for place, below, names in os.walk(folder, onerror=fail, followlinks=True):
-        if (real := Path(place).resolve()) in visited or (visited and journals.FILE in names):
-            below.clear()
-            continue
-        visited.add(real)
-        below[:] = sorted(name for name in below if not name.startswith((".", "__MACOSX", "@eaDir")))
-        for path in (Path(place, name) for name in sorted(names) if not name.startswith(".")):
-            if _is_picture(path):
-                found[_storable(path.relative_to(folder).as_posix())] = path
-    if not found:
-        raise InputError(f"{folder} holds no pictures ({FORMAT_NAMES}). Check the folder.")
-    return found
-
-
-def _is_picture(path: Path) -> bool:
-    if path.exists() and not path.is_file():
-        return False
-    if path.suffix[1:].lower() in _PICTURE_SUFFIXES:
-        return True
-    try:
-        with path.open("rb") as file:
-            return image_format(file.read(32)) not in (None, "BMP")  # Plenty of text begins with "BM".
-    except OSError:
-        return False
 
 
 def _check_same_collection(journal: Journal, folders: Sequence[Path], paths: dict[str, Path]) -> None:
@@ -176,7 +127,7 @@ def _outcomes(
     }
     earlier = journal.recall("keys") or {}
     with progress.bar("Importing", len(paths)) as advance:
-        results = _in_parallel(
+        results = in_parallel(
             lambda path: _examine_file(path, known, detector, min_face), list(paths.values()), workers
         )
         with closing(results):
@@ -221,26 +172,6 @@ def _examine_file(
         return "", Refusal(Reason.TOO_LARGE if error.too_large else Reason.UNREADABLE, error.problem)
     except OSError as error:
         return "", Refusal(Reason.UNREADABLE, str(error.strerror).lower())
-
-
-def _in_parallel(
-    work: Callable[[Path], Examined], paths: Sequence[Path], workers: int | None
-) -> Generator[Examined, None, None]:
-    """Results in order, with only a few pictures in memory. Decoding and detection release the GIL."""
-    workers = workers or min(usable_cores(), _MOST_WORKERS)
-    pending: deque[Future[Examined]] = deque()
-    pool, opencv_threads = ThreadPoolExecutor(workers), cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        for path in paths:
-            pending.append(pool.submit(work, path))
-            if len(pending) > 3 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(opencv_threads)
 
 
 def _sort_out(

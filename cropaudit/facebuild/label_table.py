@@ -70,13 +70,30 @@ def read_labels(
     age_on: date | None = None,
     reserved: Collection[str] = (),
 ) -> Labels:
-    """Read the table, match its rows to `sources` (the pictures' paths), and say what each column became.
-
-    `choices` are from `--column`. A column named like one of the `reserved` is kept as `given_NAME`.
-    """
+    """Read the table, match its rows to `sources` (the pictures' paths), and say what each column became."""
     chosen = parse_choices(choices, NAMES)
     table = open_labels(path, chosen)
-    naming = _naming(table, chosen, folders, sources)
+    naming = name_pictures(table, chosen, folders, sources)
+    by_row, told, origin = row_labels(table, naming, chosen, age_on, reserved)
+    labels = _matched(table, naming, by_row)
+    if left := [source for source in sources if source not in labels.found]:
+        told += f" No row names {count(len(left), 'picture')}, such as {left[0]!r}."
+    progress.notice(told)
+    return replace(labels, origin=origin)
+
+
+def row_labels(
+    table: Table,
+    naming: Naming,
+    chosen: Mapping[str, str],
+    age_on: date | None,
+    reserved: Collection[str],
+    unit: str = "picture",
+) -> tuple[dict[object, Label], str, str]:
+    """Each row's label, an account of the columns for the user, and a sentence on their origin.
+
+    `chosen` is from `--column`. A column named like one of the `reserved` is kept as `given_NAME`.
+    """
     columns = label_columns(table, chosen, naming.column)
     ages, about_ages = _ages(table, columns, chosen, age_on)
     plain = {naming.column, *(column for name, column in columns.items() if is_plain(name, column))}
@@ -86,7 +103,7 @@ def read_labels(
         if column not in plain
     }
     extras = {name: _stated(table.loose_words(column), _ANSWERS) for name, column in others.items()}
-    labels = _matched(table, naming, _labels(table, columns, naming, ages, extras))
+    labels = _labels(table, columns, naming, ages, extras)
 
     kept = [name for name, column in others.items() if column not in columns.values()]
     told = [used_text(table, columns), about_ages]
@@ -97,26 +114,25 @@ def read_labels(
         told.append(f"Each {naming.column} counts as one person.")
     elif "identity" not in columns:
         told.append(
-            "Each picture counts as a different person, copies aside; if a column names people, add "
+            f"Each {unit} counts as a different person, copies aside; if a column names people, add "
             "--column identity=HEADER."
         )
     answers = dict.fromkeys(others.values(), _ANSWERS)
     answers |= {column: _answers(name) for name, column in columns.items() if name != "file"}
-    if "gender" in columns and all(label.gender for label in labels.found.values()):
+    if "gender" in columns and all(label.gender for label in labels.values()):
         del answers[columns["gender"]]
     if unknown := _unknowns(table, answers):
         told.append(f"Read as not known: {unknown}.")
     if naming.shortened:
         told.append("The table's paths were matched by their endings.")
-    if left := [source for source in sources if source not in labels.found]:
-        told.append(f"No row names {count(len(left), 'picture')}, such as {left[0]!r}.")
-    progress.notice(" ".join(filter(None, told)))
     stated = [*(["age"] if ages else []), *kept]
-    origin = f"From the maker's table, {path.name}: {', '.join(stated)}. {about_ages.partition('. ')[0]}"
-    return replace(labels, origin=f"{origin.rstrip('. ')}." if stated else "")
+    origin = (
+        f"From the maker's table, {table.path.name}: {', '.join(stated)}. {about_ages.partition('. ')[0]}"
+    )
+    return labels, " ".join(filter(None, told)), f"{origin.rstrip('. ')}." if stated else ""
 
 
-def _naming(
+def name_pictures(
     table: Table, chosen: Mapping[str, str], folders: Sequence[Path], sources: Sequence[str]
 ) -> Naming:
     finder, lots = (

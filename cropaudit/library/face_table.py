@@ -14,8 +14,8 @@ from cropaudit.core.face import AGE_BAND, Face
 from cropaudit.core.geometry import Box
 from cropaudit.core.library import Library
 from cropaudit.core.trait import cell
-from cropaudit.facebuild import label_columns, label_table
-from cropaudit.facebuild.label_table import Label
+from cropaudit.facebuild import label_columns
+from cropaudit.facebuild.label_table import Label, name_pictures, row_labels
 from cropaudit.faces.set_files import YES_NO, face_table
 from cropaudit.library import box_columns
 from cropaudit.library.box_columns import BoxColumns
@@ -49,7 +49,7 @@ def read_face_table(path: Path, folder: Path, files: Sequence[str], choices: Seq
     ours = [_MAY_SHOW, *(boxes.columns if boxes else ())]
     table = Table(table.path, table.cells.drop(columns=ours, errors="ignore"))
     chosen = {name: header for name, header in chosen.items() if name in label_columns.NAMES}
-    naming = label_table._naming(table, chosen, [folder], files)
+    naming = name_pictures(table, chosen, [folder], files)
     rows, missing = defaultdict(list), {}
     for row, name in table.text(naming.column, required=True).items():
         matches = naming.pictures.get(name, [])
@@ -62,17 +62,8 @@ def read_face_table(path: Path, folder: Path, files: Sequence[str], choices: Seq
             missing[name] = True
     if boxes:
         naming.people.clear()  # A cell that names one picture of several faces is no person's name.
-    columns = label_columns.label_columns(table, chosen, naming.column)
-    ages, _ = label_table._ages(table, columns, chosen, None)
-    plain = {naming.column, *(c for name, c in columns.items() if label_columns.is_plain(name, c))}
-    reserved = {*face_table([]).columns, *label_columns.NAMES, AGE_BAND}
-    extras = {
-        f"given_{c}" if c in reserved else c: label_table._stated(table.loose_words(c), label_table._ANSWERS)
-        for c in table.cells.columns
-        if c not in plain
-    }
-    labels = label_table._labels(table, columns, naming, ages, extras)
-    progress.notice(about)
+    labels, told, _ = row_labels(table, naming, chosen, None, set(face_table([]).columns), "face")
+    progress.notice(f"{about} {told}".strip())
     return FaceTable(table, dict(rows), list(missing), labels, boxes, about, may_show)
 
 

@@ -96,6 +96,12 @@ def annotate(
     doubtful_only: Annotated[
         bool, typer.Option("--doubtful-only", help="Ask only about doubtful faces and unsure pairs.")
     ] = False,
+    library: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="First make SET of the faces in these photographs.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="With --library: its faces, as for `run --labels`.")
+    ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = _HOST,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = _PORT,
     url: Address = "",
@@ -107,6 +113,13 @@ def annotate(
     from cropaudit.annotate.server import listen
     from cropaudit.annotate.web_app import Page
 
+    if library:
+        from cropaudit.library.label_set import write_label_set
+        from cropaudit.library.reading import read_library
+
+        name = str(write_label_set(read_library(library, labels), Path(name)).folder)
+    elif labels:
+        raise InputError("--labels describes the faces of a library. Give its folder with --library.")
     faces, store = _open(name, answers, create=True)
     conditions = _levels(scale), _levels(order), _levels(image_type)
     page = Page(faces, store, Rules(per_face, sitting, rest, *conditions, match_groups, doubtful_only))
@@ -303,7 +316,8 @@ def apply(
         print_json({"format": 1, "folder": str(saved.folder), **done.counts(), "labels": saved.info.labels})
     else:
         print(saved.info.labels if done.settled else "No consensus is left, so the earlier labels are back.")
-        print(f"\nSaved. Audit with: cropaudit run --faces {command_line(str(saved.folder))} --cropper SPEC")
+        given = "--library FOLDER --labels" if "library_box" in saved.faces[0].extra else "--faces"
+        print(f"\nSaved. Audit with: cropaudit run {given} {command_line(str(saved.folder))} --cropper SPEC")
 
 
 def restore(name: FaceSetName) -> None:
