@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from cropaudit.core.fate import fate
+from cropaudit.core.fate import covered, fate
 from cropaudit.core.geometry import Box
 from cropaudit.locate.finish import bare_parts, tone_curve
 from cropaudit.locate.picture import Picture, Pixels, Window, contrast, distance
@@ -73,6 +73,7 @@ class _Crop:
         self.largest = Window(0, 0, piece.width * scale, piece.height * scale)
         self.shown = self._smooth(self.image, self.image.whole)
         self.detail = float(contrast(self.shown).mean())
+        self.is_blank = spread(self.shown) < _BLANK
         self.is_plain = float(contrast(self.shown).max()) < _NOISE
 
     def best_fits(self, zoomed: bool) -> list[_Fit]:
@@ -94,6 +95,8 @@ class _Crop:
         """The best fit's box, unless a rival that fits as well gives other fates."""
         best, *rivals = fits
         box = self._box(self._fitted(best.canvas, best.place, _FINE_PIXELS) or best.place)
+        if self.is_blank and any(covered([box], [face])[0] for face in faces):
+            return None  # A placeholder that happens to have the colour of a cheek.
         for rival in rivals:
             if rival.place.overlap(best.place) < 0.3 and not self.sides_with(best, rival):
                 same = all(fate(box, face) == fate(self._box(rival.place), face) for face in faces)
@@ -110,7 +113,7 @@ class _Crop:
     def rough_places(self) -> Iterator[list[Window]]:
         """At the largest size first, which is what most croppers take, and then ever closer in."""
         yield self.places([self.largest])
-        if self.any_tone and spread(self.shown) < _BLANK:
+        if self.any_tone and self.is_blank:
             return  # Under some curve, a placeholder would pass for any small patch of one colour.
         steps = np.log(min(self.largest[2:]) / _LEAST_SIDE) / np.log(_SCALE_STEP)
         sizes = [Window(*np.divide(self.largest, _SCALE_STEP**step)) for step in range(1, int(steps) + 1)]
@@ -148,7 +151,7 @@ class _Crop:
         return None if curve is None else self.canvas.through(curve)
 
     def _fitted(self, canvas: Picture, place: Window, pixels: int) -> Window | None:
-        if spread(self.shown) < _BLANK:
+        if self.is_blank:
             return place.within(self.canvas.whole)
         moved = fitted(canvas, self.image, self.image.whole, place, [pixels])
         if moved is None or moved.within(self.canvas.whole).area < 0.9 * moved.area:
