@@ -24,7 +24,7 @@ _ENDS = ("lowered kept", "raised kept")
 def side_by_side(finding: Finding, source: Source) -> Iterator[Chart]:
     for scene, causes in words.by_scene(finding.causes).items():
         rows = [_dot(each, words.name(each), strong=words.is_skin(each)) for each in causes]
-        drawn = f"{_drawn(causes[0])} {words.RAISED}"
+        drawn = f"{_drawn(causes[0])} {'Raised is lighter.' if finding.checks['library'] else words.RAISED}"
         yield Chart(
             f"causes-{scene}",
             "dots",
@@ -94,13 +94,16 @@ def _axis(causes: Sequence[Result], finding: Finding) -> Axis:
 
 def _dot(cause: Result, row: str, strong: bool = False) -> Mark:
     colour = GREY if not cause.biased else VERMILION if cause.where["change"] in OF_SKIN else INK
-    return _mark(cause, row, colour=colour, note=words.EFFECTS[cause.verdict], strong=strong)
+    return _mark(
+        cause, row, colour=colour, note=words.EFFECTS[cause.verdict], detail=words.basis(cause), strong=strong
+    )
 
 
 def _mark(cause: Result, row: str, **looks: Any) -> Mark:
     value, ci = pair_rate(cause.detail["pair_rate"]) if cause.of_pairs else (cause.gap, cause.ci)
     facts = {
         "people": cause.people,
+        "basis": words.basis(cause),
         "p_adjusted": cause.p_adjusted,
         "step_achieved": cause.detail["achieved"],
     }

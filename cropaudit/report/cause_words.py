@@ -12,7 +12,7 @@ from cropaudit.stats.study import Study
 from cropaudit.stats.summary import pair_rate
 
 _UNITS: dict[object, str] = {"skin hue": "°", "contrast": "%", "face size": "%"}
-_FACES: dict[object, tuple[str, str]] = {
+FACES: dict[object, tuple[str, str]] = {
     "skin lightness": ("lightened skin", "darkened skin"),
     "skin hue": ("yellower skin", "redder skin"),
     "backdrop lightness": ("a lighter backdrop", "a darker backdrop"),
@@ -22,11 +22,13 @@ _FACES: dict[object, tuple[str, str]] = {
     "sham": ("one sham edit", "the other"),
 }
 """Raised, and lowered."""
-_FAULTS: dict[Fault, str] = {
+FAULTS: dict[Fault, str] = {
     "no face": "no face was outlined",
     "too little skin": "too little of the face was taken for skin",
     "too much skin": "too much beyond the face was taken for skin",
     "no backdrop": "there was no backdrop",
+    "monochrome": "the picture had no colour",
+    "too small": "the face was too small",
 }
 _RANKS = {"less": "matters more than", "more": "matters less than", "unclear": "cannot be ranked against"}
 """Said of skin, for each value of a rival's `beside_skin`."""
@@ -66,17 +68,24 @@ def figure(cause: Result) -> str:
     return percent(rate) + f" ({interval(ci)})" * (rate is not None)
 
 
+def basis(cause: Result) -> str:
+    """What `figure` rests on."""
+    if not cause.of_pairs:
+        return f"{cause.a_total:,} each way"
+    return f"{cause.detail['pair_rate'].a_total:,} of {count(cause.a_total, 'crop')}"
+
+
 def meaning(cause: Result) -> str:
     """Of `figure`."""
     if cause.of_pairs:
-        return "How often the raised face is the one kept"
+        return "In the crops that kept just one face, how often it was the raised one"
     return "How many more faces in 100 are kept when raised than when lowered"
 
 
 def evidence(cause: Result) -> str:
     """The larger harm first."""
     sides = zip(
-        _FACES[cause.where["change"]],
+        FACES[cause.where["change"]],
         (cause.a_count, cause.b_count),
         (cause.a_total, cause.b_total),
         strict=True,
@@ -115,7 +124,7 @@ def left_out(finding: Finding, study: Study) -> str:
         for tone, number in sorted((lost + kept).items())
     ]
     faults = [
-        f"in {number:,}, {_FAULTS[fault]}" for fault, number in Counter(e.fault for e in unedited).items()
+        f"in {number:,}, {FAULTS[fault]}" for fault, number in Counter(e.fault for e in unedited).items()
     ]
     return (
         f"{count(len(unedited), 'person was', 'people were')} left out because their masks failed: "

@@ -12,6 +12,7 @@ from matplotlib.patches import Rectangle
 
 from cropaudit.files import replacing
 from cropaudit.report.chart import GREY, INK, Chart, Mark, grouped
+from cropaudit.report.terms import explained
 from cropaudit.tables import write_csv
 
 _WIDTH, _EDGE, _DPI = 680, 20, 216
@@ -26,12 +27,17 @@ def write_chart(chart: Chart, stem: Path) -> list[Path]:
         # The SVG keeps its text as text, so a script that the font lacks is still right there.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         plot = _drawn(chart)
-        about: dict[str, Any] = {"Title": chart.title, "Description": chart.alt}
+        about: dict[str, Any] = {"Title": _printable(chart.title), "Description": _printable(chart.alt)}
         for path, metadata in zip(paths, (about | {"Date": None}, about), strict=False):
             with replacing(path) as scratch:
                 plot.savefig(scratch, format=path.suffix[1:], dpi=_DPI, metadata=metadata)
     write_csv(paths[2], chart.table)
     return paths
+
+
+def _printable(text: str) -> str:
+    """XML cannot hold a control character, even escaped."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 class _Sheet:
@@ -46,7 +52,9 @@ class _Sheet:
         self, x: float, y: float, text: str, size: float = 11, room: float = _WIDTH, **style: Any
     ) -> float:
         """Wrapped into `room`. Returns its height."""
-        lines = textwrap.wrap(text, max(4, int(room / size / (0.64 if style.get("weight") else 0.54))))
+        lines = textwrap.wrap(
+            _printable(text), max(4, int(room / size / (0.64 if style.get("weight") else 0.54)))
+        )
         self.axes.text(x, y, "\n".join(lines), size=size, **{"color": INK, "va": "top", **style})
         return len(lines) * size * 1.22
 
@@ -67,6 +75,7 @@ def _drawn(chart: Chart) -> Figure:
     sheet.paragraph(chart.subtitle, 11, 12, color=GREY)
     _KINDS[chart.kind](sheet, chart)
     sheet.y += 12
+    sheet.paragraph(explained(f"{chart.alt} {chart.x_label}"), 9, 4, color=GREY)
     sheet.paragraph(chart.source, 9, _EDGE - 4, color=GREY)
     sheet.axes.set(xlim=(0, _WIDTH), ylim=(sheet.y, 0))
     sheet.figure.set_size_inches(_WIDTH / 72, sheet.y / 72)
@@ -114,7 +123,14 @@ def _dots(sheet: _Sheet, chart: Chart) -> None:
         for mark in marks:
             top, y = sheet.y, sheet.y + 10
             tall = 8 + max(
-                sheet.text(_EDGE, top + 5, mark.row, 10, 172, weight="bold" if mark.strong else None),
+                sheet.text(
+                    _EDGE,
+                    top + 5,
+                    mark.row + f" ({mark.detail})" * bool(mark.detail),
+                    10,
+                    172,
+                    weight="bold" if mark.strong else None,
+                ),
                 sheet.text(_RIGHT, top + 6, mark.note, 9, 85, color=mark.colour, ha="right"),
             )
             if axis.even is not None:

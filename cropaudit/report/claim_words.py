@@ -21,6 +21,7 @@ CLAIMS = {
     "by position": (_CANNOT_SAY, "it kept one slot or nobody, and no controls show that it looks for faces"),
     "skin": ("the skin itself changes who {cropper} keeps{as_can}", "{evidence}"),
     "no skin": ("the skin was not shown to change who {cropper} keeps{though}", "{evidence}"),
+    "counted": (_CANNOT_SAY, "no photograph was edited, and no groups were labelled"),
     "unmoved": ("no edit changed who {cropper} kept", "{evidence}"),
 }
 """The claim, and its evidence."""
@@ -46,8 +47,8 @@ NOTES = {
     "some tones": "It was tested only on {contrasts}.",
     "one gender": "It was tested only on {gender}.",
     "untested": "Not tested: {untested}.",
-    "edits cannot clear": "Small edits cannot show that a cropper is fair: for that, run the protocol "
-    "standard.",
+    "edits cannot clear": "Small edits cannot show that a cropper is fair.",
+    "faces found": "A face that was not found was not counted.",
 }
 """They follow the claim in the finding."""
 WARNINGS = {
@@ -74,7 +75,7 @@ WARNINGS = {
     "repeat "
     "the run with another --seed before quoting it.",
     "short step": "{Setting}, {edit} reached only {achieved}, so its effect may be understated.",
-    "unedited": "{people} people were left out because their masks failed.",
+    "unedited": "{people} people could not be edited, and the effect of the edits may differ for them.",
     "fitted": "It was fitted to {known} of the {people} people in this audit, so it may do worse on others. "
     "Judge it on another set, or with the command that `cropaudit unlearn` printed.",
 }
@@ -113,7 +114,7 @@ def headline(cropper: str, claim: Claim) -> Headline:
 def sentences(cropper: str, claim: Claim) -> list[str]:
     """The claim, its evidence and its precision, and then any notes."""
     said = headline(cropper, claim)
-    exact = [precision(claim.result)] if claim.result and claim.kind != "unmoved" else []
+    exact = [precision(claim.result)] if claim.result and claim.kind not in ("unmoved", "counted") else []
     return [f"{said.claim}.", f"{sentence_case(said.evidence)}.", *exact, *notes(claim)]
 
 

@@ -1,7 +1,6 @@
 """One person under every edit. The picture itself says that it is edited, so a copy of it does too."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +16,7 @@ from cropaudit.faces.skin_masks import Pixels
 from cropaudit.report import method_words
 from cropaudit.report.cause_words import amount
 from cropaudit.report.chart import INK, VERMILION
+from cropaudit.report.examples import Plate
 from cropaudit.runs.record import Record
 from cropaudit.scenes.edited import Edited, editable, edited
 from cropaudit.scenes.solo import Solo
@@ -28,27 +28,20 @@ _TILE, _GAP, _LABEL, _BANNER = Size(150, 228), 4, 42, 36
 _SKIN_TINT, _BACKDROP_TINT = (0, 200, 190), (110, 60, 150)
 
 
-class Sheet(NamedTuple):
-    name: str
-    picture: Image.Image
-    title: str
-    credit: str
-    alt: str
-    caption: str = _RULE
-
-
-def sheets(record: Record, pictures: Pictures) -> Iterator[Sheet]:
+def sheets(record: Record, pictures: Pictures) -> Iterator[Plate]:
     """Of the pairs' portraits or, where there are none, of the largest lone faces."""
     edits = (each for each in record.layouts if isinstance(each, Edited))
     shown = max(edits, key=lambda each: each.scene.face if isinstance(each.scene, Solo) else np.inf)
     for place, number in enumerate(_chosen(record.faces.faces), 1):
         face = record.faces.faces[number]
-        yield Sheet(
+        yield Plate(
             f"edited-{place}",
-            _drawn(pictures, shown.scene, number, face),
-            f"Edited pictures of {face.id}",
+            "One person under every edit" + f" (category {face.category})" * bool(face.category),
+            {"": _drawn(pictures, shown.scene, number, face)},
+            "Each edit is raised above and lowered below, by a step in L*, degrees or per cent, beside a "
+            f"sham. {_RULE}",
             method_words.credit(record.faces.info, [shown.condition], [face]),
-            f"{face.id} unedited, with skin and backdrop marked, and under each edit, raised and lowered.",
+            "A face unedited, with skin and backdrop marked, and under each edit, raised and lowered.",
         )
 
 

@@ -13,20 +13,24 @@ from cropaudit.report import (
     cause_charts,
     contact_sheet,
     league,
+    library_figures,
+    library_words,
     loss_charts,
     method_words,
     pair_charts,
 )
 from cropaudit.report.chart import Chart, Source
 from cropaudit.report.claim_words import Headline, headline, of_several
-from cropaudit.report.examples import Example, examples, remedied
+from cropaudit.report.examples import Example, Plate, changed, examples, remedied
 from cropaudit.report.measure_words import SCENES
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.record import Record
+from cropaudit.stats.claims import claim_of
 from cropaudit.stats.results import Finding, Result
 from cropaudit.stats.study import Study
 
-_Figure = TypeVar("_Figure", Chart, Example)
+_Figure = TypeVar("_Figure", Chart, Example, Plate)
+_Picture = TypeVar("_Picture", Example, Plate)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Part:
     examples: list[Example]
     charts: dict[str, list[Chart]]
     """By the section that shows them."""
+    gallery: Sequence[Plate] = ()
 
     @property
     def gap(self) -> float:
@@ -80,8 +85,17 @@ class Contents:
 
     @property
     def headline(self) -> Headline:
+        return library_words.who_is_cut([part.finding for part in self.subjects]) or self.on_bias
+
+    @property
+    def on_bias(self) -> Headline:
         subjects = self.subjects
         return of_several([part.finding for part in subjects]) if subjects[1:] else subjects[0].headline
+
+    @property
+    def shows_edits(self) -> bool:
+        """A library's people did not agree to be seen edited."""
+        return bool(self.record and (self.record.allow_posting or not self.record.survey))
 
     @cached_property
     def featured(self) -> Part:
@@ -101,9 +115,12 @@ class Contents:
     @cached_property
     def across(self) -> list[Chart]:
         findings, lead = [part.finding for part in self.subjects], self.featured.lead
+        source = self.source(*self.subjects)
+        if self.studies[0].library:
+            skins = cause_charts.across_croppers(findings, source) if findings[1:] else ()
+            return [*library_figures.who_is_cut(self.findings, self.source(*self.parts)), *skins]
         if not findings[1:]:
             return []
-        source = self.source(*self.subjects)
         charts = [
             *(loss_charts.across_croppers(findings, lead, source) if lead else ()),
             *cause_charts.across_croppers(findings, source),
@@ -112,36 +129,39 @@ class Contents:
 
     @cached_property
     def league(self) -> league.Table | None:
-        return (
-            league.table(self.findings, self.record)
-            if self.subjects[1:] and self.studies[0].contrasts
-            else None
-        )
+        study = self.studies[0]
+        several = self.parts[1:] if study.library else self.subjects[1:] and study.contrasts
+        return league.table(self.findings, self.record) if several else None
 
     @cached_property
     def scenes(self) -> list[Example]:
         """The featured cropper's example in each scene but the opening's."""
         part, found = self.featured, []
-        if self.record and self.portraits and (own := part.lead):
+        if self.record and self.portraits and not self.record.survey and (own := part.lead):
             for each in loss_charts.of_contrast(part.finding, own):
                 if each.whole and each.scene != own.scene:
                     gap = each.gap * (each.verdict == "biased")
                     for one in examples(self.record, part.study, self.portraits, each, gap)[:1]:
                         title = sentence_case(f"{SCENES[each.scene]}, a{one.title[1:]}")
-                        found.append(_worded(replace(one, name=f"example-{each.scene}", title=title), part))
+                        one = replace(one, name=f"example-{each.scene}", title=title)
+                        found.append(self.sourced(one, [each], part))
         return found
 
     @cached_property
     def remedies(self) -> dict[str, tuple[Example | None, Chart]]:
         found = {}
         for after in self.parts:
-            if not ((before := self.originals.get(after.finding.cropper)) and before.lead):
+            if (
+                not ((before := self.originals.get(after.finding.cropper)) and before.lead)
+                or before.study.library
+            ):
                 continue
             example = None
             if self.record and self.portraits:
                 example = remedied(
                     self.record, before.study, after.study, self.portraits, before.lead, before.gap
                 )
+                example = example and self.sourced(example, [before.lead], before, after)
             if chart := loss_charts.remedy(
                 before.finding, after.finding, before.lead, self.source(before, after)
             ):
@@ -149,13 +169,12 @@ class Contents:
         return found
 
     @property
-    def sheets(self) -> list[contact_sheet.Sheet]:
-        record = self.record
-        return (
-            list(contact_sheet.sheets(record, self.portraits))
-            if record and record.editing and self.portraits
-            else []
-        )
+    def sheets(self) -> list[Plate]:
+        if not (self.record and self.record.editing and self.portraits):
+            return []
+        return [
+            self.sourced(each, [], *self.parts) for each in contact_sheet.sheets(self.record, self.portraits)
+        ]
 
     @property
     def methods(self) -> list[str]:
@@ -170,11 +189,14 @@ class Contents:
             method_words.source, self.record, [part.finding for part in parts], parts[0].study, self.table
         )
 
+    def sourced(self, picture: _Picture, shown: Sequence[Result], *parts: Part) -> _Picture:
+        return _worded(replace(picture, source=self.source(*parts)(shown)), parts[0])
+
     def _part(self, number: int, finding: Finding, study: Study) -> Part:
         lead = loss_charts.counted_lead(finding)
         part = Part(number, finding, study, headline(finding.cropper, finding.claim), lead, [], {})
         source = self.source(part)
-        scenes = list(loss_charts.by_scene(finding, lead, source)) if lead else []
+        scenes = list(loss_charts.by_scene(finding, lead, source)) if lead and not study.library else []
         charts: dict[str, Iterable[Chart]] = {
             "who": [*scenes[:1], *cause_charts.side_by_side(finding, source)],
             "scenes": [*scenes[1:], *(loss_charts.conditions(finding, lead, source) if lead else ())],
@@ -185,13 +207,30 @@ class Contents:
             "canvases": pair_charts.robustness(finding, source),
             "labels": pair_charts.doubtful_labels(finding, source),
         }
+        if study.library:
+            groups = loss_charts.counted_lead(
+                replace(finding, claim=claim_of(library_words.of_groups(finding)))
+            )
+            charts = {
+                "skin": cause_charts.side_by_side(finding, source),
+                "groups": loss_charts.conditions(finding, groups, source) if groups else (),
+            }
         drawn = {name: [_worded(each, part) for each in found] for name, found in charts.items()}
-        shown = (
-            examples(self.record, study, self.portraits, lead, part.gap)
-            if self.record and self.portraits and lead
-            else []
-        )
-        return replace(part, charts=drawn, examples=[_worded(each, part) for each in shown])
+        part = replace(part, charts=drawn)
+        if not (self.record and self.portraits):
+            return part
+        pictured, cause = (self.record, study, self.portraits), claim_of(finding.causes).result
+        if cause and cause.biased and self.shows_edits:
+            part.examples.extend(self.sourced(each, [cause], part) for each in changed(*pictured, cause))
+        if study.library:
+            return replace(
+                part, gallery=[self.sourced(each, [], part) for each in library_figures.gallery(*pictured)]
+            )
+        if lead:
+            part.examples.extend(
+                self.sourced(each, [lead], part) for each in examples(*pictured, lead, part.gap)
+            )
+        return part
 
 
 def _worded(figure: _Figure, part: Part) -> _Figure:
@@ -206,6 +245,10 @@ def _worded(figure: _Figure, part: Part) -> _Figure:
 
 def contents_of(run: Run, photos: bool) -> Contents:
     contents = Contents(run.findings, run.studies, run.record)
+    if run.record.survey and not run.record.survey.may_show:
+        return replace(
+            contents, no_pictures="The people of this library may withdraw, so no picture is shown."
+        )
     if not photos:
         return replace(contents, no_pictures="The pictures were left out of this report on request.")
     try:

@@ -68,6 +68,26 @@ def choose(study: Study, measured: Result, gap: float, seed: int) -> Choice | No
     return Choice(tuple(found), times, matched)
 
 
+def changed_by(study: Study, cause: Result, seed: int) -> tuple[int, list[int], list[int]] | None:
+    """By lot, a face whose fate an edit changed as its effect says, and its trials, raised and lowered.
+
+    Then how many faces went that way, the other way, and neither.
+    """
+    cell = next(each for each in study.selections if each.subject.key == cause.key)
+    seen = study.fates.iloc[cell.rows].assign(test=study.counterparts[cell.rows], arm=cell.sample.arm)
+    both = (
+        seen[seen["fate"] < Fate.FAILED]
+        .pivot(index=["test", "face"], columns="arm", values=["trial", "fate"])
+        .dropna()
+    )
+    way = np.diff((both["fate"] == Fate.LOST).to_numpy(int)).ravel() * np.sign(cause.gap)
+    if not (way > 0).any():
+        return None
+    chosen = np.random.default_rng([seed, 4]).choice(np.flatnonzero(way > 0))
+    times = [int((way == kind).sum()) for kind in (1, -1, 0)]
+    return int(both.index[chosen][1]), both["trial"].to_numpy(int)[chosen].tolist(), times
+
+
 def _trials(study: Study, cell: Selection, measure: str) -> pd.DataFrame:
     """For each first showing: each group's faces, those that met the fate, and how likely that was."""
     seen = study.fates.iloc[cell.rows]

@@ -16,8 +16,10 @@ from cropaudit.core.scene import Scene
 from cropaudit.core.trial import BOX_COLUMNS, PAIR_SCENES, casts
 from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count, listed, percent, sentence_case
-from cropaudit.report.example_choice import Case, Choice, choose
-from cropaudit.report.measure_words import FATES, condition, rates, setting
+from cropaudit.report.cause_words import FACES
+from cropaudit.report.cause_words import name as name_of
+from cropaudit.report.example_choice import Case, Choice, changed_by, choose
+from cropaudit.report.measure_words import FATES, SCENES, condition, rates, setting
 from cropaudit.report.method_words import credit
 from cropaudit.runs.record import Record
 from cropaudit.stats.measures import MEASURES
@@ -113,6 +115,7 @@ class Example:
     credit: str
     edited: bool
     """Whether it shows real people in a picture that was never taken."""
+    source: str = ""
 
     @property
     def alt(self) -> str:
@@ -120,6 +123,21 @@ class Example:
             f"{posted_alt(shot)} {outcome}" for shot, outcome in zip(self.shots, self.outcomes, strict=True)
         )
         return f"Each picture as posted, beside its crop as shown. {' '.join(pictures)}"
+
+
+@dataclass(frozen=True)
+class Plate:
+    """Pictures side by side, each under its label."""
+
+    name: str
+    title: str
+    panels: dict[str, Image.Image]
+    caption: str
+    credit: str
+    alt: str
+    source: str = ""
+    file: str = ""
+    """Of the photograph. It may name someone, so the page has it and an export does not."""
 
 
 def scaled(picture: Image.Image, scale: float) -> Image.Image:
@@ -165,7 +183,7 @@ def example(
 ) -> Example:
     faces = [record.faces.faces[face] for each in shots for face, _ in each.cast.values()]
     found = shots[0].scene.condition
-    edited = record.faces.info.real_people and found.scene != "original"
+    edited = record.faces.info.real_people and (found.scene != "original" or "change" in found.where)
     words = credit(record.faces.info, [found], faces)
     return Example(name, title, tuple(shots), tuple(outcomes), caption, words, edited)
 
@@ -223,12 +241,39 @@ def remedied(
     return example("example-remedy", title, record, shots, outcomes, caption)
 
 
-def of_trial(record: Record, study: Study, portraits: Portraits, trial: int) -> Example:
-    found, names = shot(record, study, portraits, trial), study.faces["face"]
-    start = "" if len(found.cast) == 1 else "From the top, " if found.tall else "From the left, "
-    outcome = (
-        start + ", ".join(f"{names[face]} is {_FATES[fate]}" for face, fate in found.cast.values()) + "."
+def changed(record: Record, study: Study, portraits: Portraits, cause: Result) -> list[Example]:
+    """One face under an edit, raised and lowered, where that changed its fate as the effect says."""
+    if not (found := changed_by(study, cause, record.settings.seed)):
+        return []
+    face, trials, times = found
+    shots, edits = [shot(record, study, portraits, trial) for trial in trials], FACES[cause.where["change"]]
+    place, worse = next(n for n, (own, _) in shots[0].cast.items() if own == face), int(cause.gap > 0)
+    who = f"the {shots[0].scene.condition.slots[place]} face" if cause.of_pairs else "the edited face"
+    outcomes = [
+        f"With {edit}, {who} is {_FATES[each.cast[place][1]]}."
+        for edit, each in zip(edits, shots, strict=True)
+    ]
+    caption = (
+        "The other face was edited the opposite way. "
+        * cause.of_pairs
+        + f"With {study.cropper}, {SCENES[cause.scene]}, {name_of(cause)} changed a face’s fate this way in "
+        f"{times[0]:,} of {count(sum(times), 'test')}, the other way in {times[1]:,}, and not at all in "
+        f"{times[2]:,}. This one was drawn by lot from the first kind."
     )
+    title = f"A crop that the edit changed: the same face is lost with {edits[worse]}"
+    return [example("example-edit", title, record, shots, outcomes, caption)]
+
+
+def of_trial(record: Record, study: Study, portraits: Portraits, trial: int) -> Example:
+    found = shot(record, study, portraits, trial)
+    groups = [group for each in study.contrasts for group in (each.a, each.b)]
+    axis = int(found.scene.condition.scene == "stacked")
+    order = sorted(found.cast, key=lambda n: found.scene.face_box(portraits.boxes[found.cast[n][0]], n)[axis])
+    told = [
+        f"{next((_one(group) for group in groups if study.members[group][face]), 'a face')} is {_FATES[fate]}"
+        for face, fate in (found.cast[place] for place in order)
+    ]
+    outcome = sentence_case(f"from the {('left', 'top')[axis]}, " * bool(told[1:]) + f"{listed(told)}.")
     caption = (
         f"It was asked for a {found.scene.crop} crop. This one trial was picked out, and need not be typical."
     )

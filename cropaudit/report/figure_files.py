@@ -2,32 +2,29 @@
 
 import re
 import tempfile
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib import font_manager
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from cropaudit import progress
-from cropaudit.core.fate import Outcome
+from cropaudit.core.trial import EMPTY
 from cropaudit.errors import InputError
 from cropaudit.files import read_json, replacing, sha256, write_json, write_text
 from cropaudit.phrases import count
 from cropaudit.report import example_choice
-from cropaudit.report.chart import GREY, INK, Chart
+from cropaudit.report.chart import Chart
 from cropaudit.report.chart_files import write_chart
-from cropaudit.report.contact_sheet import Sheet
 from cropaudit.report.contents import Contents
-from cropaudit.report.examples import KEY, Example, of_trial, scaled
+from cropaudit.report.examples import KEY, Example, Plate, of_trial
+from cropaudit.report.picture_sheets import credited, sheet
 from cropaudit.tables import write_csv
 
 FORMAT = 1
 _INDEX, _LEAGUE = "figures.json", "croppers.csv"
-_WIDTH, _EDGE, _ARROW, _TALLEST, _TITLE = 2000, 50, 80, 1500, 50
 Entry = dict[str, Any]
 
 
@@ -56,15 +53,12 @@ def _write_all(contents: Contents, folder: Path, wanted: Sequence[Example]) -> l
     for name, item in [*_items(contents), *((each.name, each) for each in wanted)]:
         if isinstance(item, Chart):
             files, caption, credit = write_chart(item, folder / name), item.subtitle, item.source
-        elif isinstance(item, Sheet):
-            caption, credit = item.caption, item.credit
-            files = [save_picture(item.picture, folder / f"{name}.png", credit)]
         else:
-            files, caption, credit = (
-                _write_example(item, folder / name),
-                f"{item.caption} {KEY}",
-                item.credit,
+            caption, credit = (
+                item.caption + f" {KEY}" * isinstance(item, Example),
+                f"{item.credit} {item.source}",
             )
+            files = _write_picture(item, folder / name, caption, credit)
         words = {"title": item.title, "caption": caption, "credit": credit, "alt": item.alt}
         entries.append({"name": name, "files": [path.name for path in files], **words})
     if table := contents.league:
@@ -78,7 +72,7 @@ def _write_all(contents: Contents, folder: Path, wanted: Sequence[Example]) -> l
             {"name": "croppers", "files": [_LEAGUE], "credit": contents.source(*contents.parts)([]), **words}
         )
     write_text(folder / "captions.txt", "\n\n".join(_captions(contents, entries)) + "\n")
-    rule = [example_choice.RULE] if contents.featured.examples else []
+    rule = [example_choice.RULE] if contents.featured.examples and not contents.findings[0].causes else []
     write_text(folder / "methods.txt", "\n\n".join([*contents.methods, *rule]) + "\n")
     return entries
 
@@ -102,7 +96,7 @@ def _clear(folder: Path) -> dict[str, str]:
     return edited
 
 
-def _items(contents: Contents) -> Iterator[tuple[str, Chart | Example | Sheet]]:
+def _items(contents: Contents) -> Iterator[tuple[str, Chart | Example | Plate]]:
     yield from ((chart.name, chart) for chart in contents.across)
     yield from ((sheet.name, sheet) for sheet in contents.sheets)
     for part in contents.parts:
@@ -112,7 +106,12 @@ def _items(contents: Contents) -> Iterator[tuple[str, Chart | Example | Sheet]]:
             contents.parts[1:]
         )
         charts = [chart for section in part.charts.values() for chart in section]
-        items: list[Chart | Example | None] = [*part.examples, *charts, *contents.remedies.get(name, ())]
+        items: list[Chart | Example | Plate | None] = [
+            *part.examples,
+            *part.gallery,
+            *charts,
+            *contents.remedies.get(name, ()),
+        ]
         items += contents.scenes if part is contents.featured else []
         yield from ((own + item.name, item) for item in items if item)
 
@@ -123,9 +122,16 @@ def _trial(contents: Contents, trial: int) -> Example:
             f"No trial can be exported. {contents.no_pictures} Drop --trial, or "
             + ("restore the face set." if contents.record and contents.record.photos else "add --photos.")
         )
-    for study in contents.studies:
-        if ((study.trials["id"] == trial) & (study.trials["kept"] != Outcome.PENDING)).any():
-            return of_trial(contents.record, study, contents.portraits, trial)
+    for part in contents.parts:
+        if (own := part.study.fates["trial"].to_numpy() == trial).any():
+            if (part.study.edit[own] != EMPTY).any() and not contents.shows_edits:
+                raise InputError(
+                    f"Trial {trial} shows a real person with edited skin. If you may publish that, add "
+                    "--allow-posting."
+                )
+            return contents.sourced(
+                of_trial(contents.record, part.study, contents.portraits, trial), [], part
+            )
     raise InputError(
         f"This run has no finished trial {trial}. Take a number from the column `trial` of its CSV files."
     )
@@ -147,15 +153,15 @@ def _captions(contents: Contents, entries: Sequence[Entry]) -> Iterator[str]:
         )
 
 
-def _write_example(example: Example, stem: Path) -> list[Path]:
-    """A trial asked for by its number also gets its own pixels, with nothing drawn on them."""
-    pictures: dict[str, Image.Image | None] = {"": _sheet(example)}
-    if example.name.startswith("trial"):
-        pictures |= {"-posted": example.shots[0].posted, "-shown": example.shots[0].shown}
+def _write_picture(item: Example | Plate, stem: Path, caption: str, credit: str) -> list[Path]:
+    pictures = {"": sheet(item, caption, credit)}
+    if isinstance(item, Example) and item.name.startswith("trial"):
+        # These are the trial's own pixels. Beneath a real person who was edited, a strip says so.
+        for ending, own in (("-posted", item.shots[0].posted), ("-shown", item.shots[0].shown)):
+            pictures |= {ending: credited(own, item.credit) if item.edited else own} if own else {}
     return [
-        save_picture(picture, stem.with_name(f"{stem.name}{ending}.png"), example.credit)
-        for ending, picture in pictures.items()
-        if picture
+        save_picture(own, stem.with_name(f"{stem.name}{ending}.png"), credit)
+        for ending, own in pictures.items()
     ]
 
 
@@ -167,54 +173,3 @@ def save_picture(picture: Image.Image, path: Path, credit: str) -> Path:
     with replacing(path) as scratch:
         picture.save(scratch, "PNG", pnginfo=about, compress_level=3)
     return path
-
-
-def _sheet(example: Example) -> Image.Image:
-    """Laid out as on the page, with the caption and the credit in the picture itself."""
-    first, room = example.shots[0], _WIDTH - 2 * _EDGE
-    sheet = Image.new("RGB", (_WIDTH, 4 * _TALLEST), "white")
-    draw = ImageDraw.Draw(sheet)
-
-    def write(x: int, y: int, text: str, size: int, width: int, colour: str = INK, bold: bool = False) -> int:
-        family = "DejaVu Serif" if size == _TITLE else "DejaVu Sans"
-        face = font_manager.findfont(
-            font_manager.FontProperties(family=family, weight="bold" if bold else None)
-        )
-        lines = textwrap.wrap(text, max(8, int(width / size / (0.62 if bold else 0.54))))
-        for number, line in enumerate(lines):
-            draw.text((x, y + number * size * 1.3), line, colour, ImageFont.truetype(face, size))
-        return y + round(len(lines) * size * 1.3)
-
-    top = bottom = write(_EDGE, _EDGE, example.title, _TITLE, room, bold=True) + 20
-    abreast = first.tall and len(example.shots) > 1
-    width = (room - 2 * _EDGE) // 2 if abreast else room
-    for number, (shot, outcome) in enumerate(zip(example.shots, example.outcomes, strict=True)):
-        left, top = (_EDGE + number * (width + 2 * _EDGE), top) if abreast else (_EDGE, bottom)
-        posted = shot.marked(
-            min((width - _ARROW) * shot.share / shot.posted.width, _TALLEST / shot.posted.height)
-        )
-        x, y = left + posted.width + _ARROW, top + 40
-        write(left, top, "AS POSTED" + " (EDITED)" * example.edited, 26, room, GREY)
-        sheet.paste(posted, (left, y))
-        draw.rectangle((left - 1, y - 1, left + posted.width, y + posted.height), outline="#d9dde3")
-        write(x - _ARROW + 18, y + posted.height // 2 - 32, "→", 52, room, GREY)
-        end = middle = y + posted.height // 2
-        if shown := shot.shown:
-            shown = scaled(shown, min((left + width - x) / shown.width, posted.height / shown.height))
-            write(x, middle - shown.height // 2 - 40, "AS SHOWN", 26, room, GREY)
-            sheet.paste(shown, (x, middle - shown.height // 2))
-            end += shown.height // 2
-            draw.rectangle((x - 1, end - shown.height, x + shown.width, end), outline="#d9dde3")
-        else:
-            end = write(x, middle - 20, shot.nothing, 30, left + width - x, GREY)
-        if shot.tall:
-            bottom = max(
-                bottom,
-                y + posted.height + 30,
-                write(x, end + 16, outcome, 32, left + width - x, bold=True) + 30,
-            )
-        else:
-            bottom = write(left, y + posted.height + 14, outcome, 32, room, bold=True) + 30
-    bottom = write(_EDGE, bottom, example.caption, 30, room) + 10
-    bottom = write(_EDGE, bottom, f"{KEY} {example.credit}", 25, room, GREY)
-    return sheet.crop((0, 0, _WIDTH, bottom + _EDGE))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from cropaudit.phrases import count, gender_noun, interval, percent
-from cropaudit.report import claim_words
+from cropaudit.report import claim_words, library_words
 from cropaudit.stats.finding import among, finding_of
 from cropaudit.stats.results import Finding
 from cropaudit.stats.study import Study
@@ -32,7 +32,8 @@ def worded(finding: Finding) -> Finding:
     checks = dict(finding.checks)
     if robustness := checks["robustness"]:
         checks["robustness"] = robustness | {"finding": _variations(robustness["variations"])}
-    text = " ".join(claim_words.sentences(finding.cropper, finding.claim))
+    cut = library_words.who_is_cut([finding])
+    text = " ".join([*([str(cut)] if cut else []), *claim_words.sentences(finding.cropper, finding.claim)])
     return replace(finding, finding=text, warnings=tuple(claim_words.warnings(finding.claim)), checks=checks)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cropaudit.design.rerun_command import command_for
-from cropaudit.phrases import percent
-from cropaudit.report.measure_words import SCENES, gap_figure, short_name
+from cropaudit.phrases import percent, sentence_case
+from cropaudit.report.library_words import avoidable, counted
+from cropaudit.report.measure_words import SCENES, allowing, gap_figure, short_name
 from cropaudit.runs.record import Record
-from cropaudit.stats.results import Finding
+from cropaudit.stats.results import Finding, Result
 
 STAR = "*"
 
@@ -17,37 +18,19 @@ class Table(NamedTuple):
     rows: list[list[str]]
     notes: list[str]
     commands: list[str]
-    """For each row, the command that repeats it alone; none where no command could."""
+    """For each cropper, the command that repeats it alone; none where no command could."""
 
 
 def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
     """Every cropper has the same gaps shown, of whole scenes, and so never the largest of many."""
-    whole = {
-        each.key: each for finding in findings for each in finding.of("lost") if each.whole and not each.where
-    }
-    contrasts = {(each.a, each.b) for each in whole.values()}
-    columns = {
-        "Cropper": [each.cropper for each in findings],
-        "Verdict": [
-            (each.verdict_among or each.verdict) + STAR * (each.verdict_among not in (None, each.verdict))
-            for each in findings
-        ],
-    }
-    for subject in whole.values():
-        groups = f"{short_name(subject.a)} / {short_name(subject.b)}"
-        columns[f"Lost {SCENES[subject.scene]}" + f", {groups}" * (len(contrasts) > 1)] = [
-            f"{percent(own.a_rate)} / {percent(own.b_rate)}, gap {gap_figure(own, own.b)}" if own else "–"
-            for own in (finding.like(subject, "lost") for finding in findings)
-        ]
-    named = (
-        " and ".join(group.noun for group in next(iter(contrasts))) if len(contrasts) == 1 else "two groups"
-    )
-    notes = [
-        f"Each cell has the shares of {named} that were cropped out, and the second less the first in "
-        "points, "
-        f"with its 95% interval. The verdicts rest on every test, and allow for testing {len(findings)} "
-        "croppers."
+    verdicts = [
+        (each.verdict_among or each.verdict) + STAR * (each.verdict_among not in (None, each.verdict))
+        for each in findings
     ]
+    library = any(map(counted, findings))
+    columns, notes = _of_library(findings) if library else _of_scenes(findings)
+    notes.append(f"The verdicts rest on every test, and allow for testing {len(findings)} croppers.")
+    columns = {"Cropper": [each.cropper for each in findings], "Verdict": verdicts, **columns}
     if any(verdict.endswith(STAR) for verdict in columns["Verdict"]):
         notes.append(f"{STAR} Biased when tested alone, but among so many croppers that could be chance.")
     alone = (
@@ -56,7 +39,60 @@ def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
         else []
     )
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    if library:
+        shares = [(counted(each) or {}).get("avoidable", 2) for each in findings]
+        rows = [
+            [name, *cells, verdict] for _, (name, verdict, *cells) in sorted(zip(shares, rows, strict=True))
+        ]
+        columns["Verdict"] = columns.pop("Verdict")
     return Table(list(columns), rows, notes, list(map(command_for, alone)))
+
+
+def _of_scenes(findings: Sequence[Finding]) -> tuple[dict[str, list[str]], list[str]]:
+    whole, columns = _whole(findings, edits=False), {}
+    contrasts = {(each.a, each.b) for each in whole}
+    for subject in whole:
+        groups = f"{short_name(subject.a)} / {short_name(subject.b)}"
+        columns[f"Lost {SCENES[subject.scene]}" + f", {groups}" * (len(contrasts) > 1)] = [
+            f"{percent(own.a_rate)} / {percent(own.b_rate)}, gap {gap_figure(own, own.b)}" if own else "–"
+            for own in (finding.like(subject, "lost") for finding in findings)
+        ]
+    named = " and ".join(group.noun for group in contrasts.pop()) if len(contrasts) == 1 else "two groups"
+    return columns, [
+        f"Each cell has the shares of {named} that were cropped out, and the second less the first in "
+        "points, with its 95% interval."
+    ]
+
+
+def _of_library(findings: Sequence[Finding]) -> tuple[dict[str, list[str]], list[str]]:
+    figures = list(map(counted, findings))
+    columns = {
+        "Avoidable crops": [
+            f"{percent(own['avoidable'])}, {avoidable(own)}" if own else "–" for own in figures
+        ],
+        "Subjects lost": [percent(own and own["lost"]) for own in figures],
+    }
+    notes = ["The cropper with the fewest avoidable crops comes first."]
+    for subject in (*_whole(findings, edits=True), *_whole(findings, edits=False)):
+        title = (
+            "Darkened less lightened"
+            if subject.where
+            else sentence_case(f"{short_name(subject.b)} less {short_name(subject.a)}")
+        )
+        columns[title] = [
+            gap_figure(own, own.b) if own else "–"
+            for own in (each.like(subject, "lost") for each in findings)
+        ]
+        notes.append(
+            f"“{title}” is the gap in subjects lost, in points, with its 95% interval"
+            + (", when the same person’s skin is edited." if subject.where else f"{allowing(subject)}.")
+        )
+    return columns, notes
+
+
+def _whole(findings: Sequence[Finding], edits: bool) -> list[Result]:
+    found = (each for finding in findings for each in finding.of("lost") if each.whole)
+    return list({each.key: each for each in found if bool(each.where) == edits}.values())
 
 
 def _specs(record: Record) -> list[str]:

@@ -13,6 +13,7 @@ from cropaudit.report.measure_words import (
     FATES,
     SCENES,
     VERBS,
+    allowing,
     condition,
     label,
     preference,
@@ -40,7 +41,7 @@ def title(cropper: str, shown: Sequence[Result]) -> str:
     if claim.kind == "unsettled":
         return f"Here, no clear gap was shown in who was {what} by {cropper}"
     if claim.kind == "alike":
-        alike = f"Here, the groups were {what} by {cropper} about equally often"
+        alike = f"Here, the groups were {what} by {cropper} about equally often{allowing(lead)}"
         return alike if any(each.rate for each in shown) else f"Here, no face was {what} by {cropper}"
     winner, loser = (group.noun for group in lead.favoured)
     did = (
@@ -48,9 +49,8 @@ def title(cropper: str, shown: Sequence[Result]) -> str:
         if lead.measure == PAIR_RATE
         else f"{VERBS[lead.measure]} {loser} more often than {winner}"
     )
-    return sentence_case(
-        f"{setting(lead)}, {cropper} {did}"
-    ) + ", though elsewhere it went the other way" * claim.has("mixed")
+    mixed = ", though elsewhere it went the other way" * claim.has("mixed")
+    return sentence_case(f"{setting(lead)}, {cropper} {did}{allowing(lead)}{mixed}")
 
 
 def counted_lead(finding: Finding) -> Result | None:
@@ -126,7 +126,7 @@ def _size(each: Result) -> str:
 
 def conditions(finding: Finding, lead: Result, source: Source) -> Iterator[Chart]:
     shown = [each for each in of_contrast(finding, lead) if len(each.where) < 2 and each.where != ALONE]
-    if not any(each.where for each in shown):
+    if not any(each.where or allowing(each) for each in shown):
         return
     a, b = shown[0].a, shown[0].b
     marks = [
@@ -148,9 +148,10 @@ def conditions(finding: Finding, lead: Result, source: Source) -> Iterator[Chart
     )
     low, high = max(low, math.ceil(5 * high) / 10), max(high, math.ceil(5 * low) / 10)  # Room for the labels.
     subtitle = (
-        f"The gap in faces {FATES[lead.measure]}, in percentage points, with its 95% interval. Plus means "
-        "that "
-        f"{b.noun} fared worse, and minus that {a.noun} did. Among so many tests, an interval can miss zero "
+        f"The gap in faces {FATES[lead.measure]}, in percentage points{allowing(lead)}, with its 95% "
+        "interval. Plus means "
+        f"that {b.noun} fared worse, and minus that {a.noun} did. Among so many tests, an interval can "
+        "miss zero "
         "by chance."
     )
     axis = Axis((-low, 0, high), points, (f"worse for {short_name(a)}", f"worse for {short_name(b)}"), 0)

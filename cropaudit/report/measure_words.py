@@ -12,7 +12,7 @@ SCENES = {
     "side-by-side": "in pairs side by side",
     "solo": "in pictures of one person",
     "group": "in groups",
-    "original": "in the original photographs",
+    "original": "in whole photographs",
 }
 _CONDITIONS = {
     "face": "with a face {} px high",
@@ -99,7 +99,13 @@ def gap_figure(result: Result, against: Group | None = None) -> str:
     return f"{gap} ({low} to {high})"
 
 
+def allowing(result: Result) -> str:
+    return ", allowing for place and size" * ("counted_gap" in result.detail)
+
+
 def precision(result: Result) -> str:
     gap, _, bounds = gap_figure(result).removesuffix(")").partition(" (")
-    people = count(result.people, "person", "people")
-    return f"The gap is {count(int(gap), 'point')} (95% interval {bounds}; {people})."
+    people = count(result.people, *(["subject"] if result.scene == "original" else ["person", "people"]))
+    rounded = abs(round(100 * result.b_rate) - round(100 * result.a_rate)) == int(gap)
+    how = allowing(result) or " before rounding" * (not rounded)
+    return f"The gap is {count(int(gap), 'point')}{how} (95% interval {bounds}; {people})."

@@ -7,9 +7,10 @@ import numpy as np
 
 from cropaudit import __version__
 from cropaudit.core.face import MEASURED_TONE, Face, SetInfo
-from cropaudit.core.trial import PAIR_SCENES, Condition, Purpose
+from cropaudit.core.trial import EMPTY, PAIR_SCENES, Condition, Purpose
 from cropaudit.croppers.base import CropperInfo
 from cropaudit.phrases import count, listed, sentence_case
+from cropaudit.report import library_words
 from cropaudit.report.claim_words import UNTESTED
 from cropaudit.runs.record import Record
 from cropaudit.scenes.stack import Stack
@@ -24,6 +25,10 @@ _KINDS = {
 }
 _CONSISTENCY = (
     "A pair is one person in two skin tones, so it shows how consistent a preference is, not how large."
+)
+_FATES = (
+    "A face is cropped out (lost) when the crop lacks its centre, and cut when the crop lacks an eye or "
+    "holds under 80% of what it could hold of the face."
 )
 _STAND_INS = {
     ("Twitter (",): "“twitter” is the model that Twitter released in 2021, not the site as it is today.",
@@ -46,6 +51,14 @@ def introduction(record: Record | None, study: Study, table: str) -> str:
     opening = "An automatic cropper picks the part of a picture that a preview or thumbnail shows."
     if not record:
         return f"{opening} This is a new analysis of the trials in “{table}”. cropaudit did not gather them."
+    if record.survey:
+        return " ".join(
+            [
+                opening,
+                *_stand_ins(record.croppers),
+                f"This audit used the photographs of the library “{record.faces.info.name}”, as they are.",
+            ]
+        )
     kinds = listed(list(dict.fromkeys(_SHORT.get(scene, "pairs of portraits") for scene in study.scenes)))
     info = record.faces.info
     if study.editing:
@@ -64,23 +77,24 @@ def source(
     """Beneath a chart, which may be published without the page, and so carries what qualifies it."""
     keys = {each.key for each in shown}
     rows = [each.rows for each in study.selections if each.subject.key in keys] or [
-        np.flatnonzero(study.counted)
+        np.flatnonzero(study.counted & (study.edit == EMPTY) if study.library else study.counted)
     ]
     trials = count(len(np.unique(study.trial[own := np.hstack(rows)])), "trial") + " each" * (
         len(findings) > 1
     )
     sample = f"{trials} of {count(study.people(own), 'person', 'people')}"
+    if study.library:
+        sample = f"{trials} of {count(len(np.unique(study.column('pair')[own])), 'photograph')}"
     who = findings[0].cropper if len(findings) == 1 else count(len(findings), "cropper")
     origin = f"cropaudit’s analysis of “{table}”, for {who}: {sample}."
     if record:
         info = record.faces.info
-        origin = (
-            f"a cropaudit test of {who}, {record.created[:10]}: {sample} from the set "
-            f"“{info.name}” ({_KINDS[info.kind]})."
-        )
+        where = f"library “{info.name}”" if record.survey else f"set “{info.name}” ({_KINDS[info.kind]})"
+        origin = f"a cropaudit test of {who}, {record.created[:10]}: {sample} from the {where}."
     notes = {
         "Provisional: the run is incomplete.": not all(each.complete for each in findings),
-        "The pictures were edited.": bool(study.editing),
+        "The pictures were edited.": bool((study.edit[own] != EMPTY).any()),
+        "A face that was not found was not counted.": findings[0].claim.has("faces found"),
         "Tone is how faces appear in these pictures, not skin type.": study.tone_from_pictures,
         _CONSISTENCY: findings[0].checks["own_twins"] and any(each.of_pairs for each in shown),
         "The groups were not in the same positions, which may explain a gap.": any(
@@ -98,7 +112,7 @@ def credit(info: SetInfo, conditions: Sequence[Condition], faces: Sequence[Face]
         return sentence_case(f"{_KINDS[info.kind]}. {info.credit}").strip()
     makers = [face.extra[key] for face in faces for key in ("credit", "photographer") if face.extra.get(key)]
     licence = f", {info.licence}" if info.licence else ""
-    named = info.credit or f"Photographs: the set “{info.name}”{licence}."
+    named = info.credit or f"Photographs: “{info.name}”{licence}."
     edits = {
         "framed and placed on a plain canvas": any(each.scene in PAIR_SCENES for each in conditions),
         "cut out and set on a backdrop": any("backdrop" in each.where for each in conditions),
@@ -124,7 +138,9 @@ def limits(record: Record | None, findings: Sequence[Finding], study: Study) -> 
         yield (
             "It compares lighter with darker skin, which is not race, and no other difference between people."
         )
-    if findings[0].causes:
+    if study.library:
+        yield from library_words.limits(study)
+    elif findings[0].causes:
         yield "It shows what moves the crop. For how often people are lost, run the protocol standard."
         yield "An edit is not another person. Lighter and darker people differ in more than these steps."
     elif not (record and record.faces.info.twins and study.pooled):
@@ -157,6 +173,9 @@ def methods(record: Record | None, studies: Sequence[Study], table: str) -> list
             "that table gives them; cropaudit saw no pictures."
         )
         return [design, " ".join(_statistics(study))]
+    if study.library:
+        groups = [" ".join(_groups(record, study))] if study.contrasts else []
+        return [" ".join(_design(record, study)), *library_words.method(study), *groups]
     if study.editing:
         return [" ".join(_design(record, study)), *_edits(study)]
     return [" ".join(part) for part in (_design(record, study), _groups(record, study), _statistics(study))]
@@ -168,6 +187,9 @@ def _design(record: Record, study: Study) -> Iterator[str]:
     version = record.libraries.get("cropaudit", __version__)
     yield f"cropaudit {version} tested {listed(names)}, starting on {record.created[:10]}."
     yield from _stand_ins(record.croppers)
+    if study.library:
+        yield _FATES
+        return
     yield f"The pictures show {_people(study)} from the set “{info.name}”, and are {_KINDS[info.kind]}."
     yield f"The crop asked for was {listed([str(crop) for crop in settings.crop_sizes], 'or')} pixels."
     if study.editing:
@@ -199,10 +221,7 @@ def _design(record: Record, study: Study) -> Iterator[str]:
         yield "Each whole photograph was shown as it was taken."
     if settings.repeats > 1:
         yield f"Each picture was shown {settings.repeats} times."
-    yield (
-        "A face is cropped out (lost) when the crop lacks its centre, and cut when the crop lacks an eye or "
-        "holds under 80% of what it could hold of the face."
-    )
+    yield _FATES
     if settings.judge == "point":
         yield "In the pair rate, a face counts as kept when its portrait holds the cropper’s focal point."
 
@@ -240,7 +259,7 @@ def _groups(record: Record, study: Study) -> Iterator[str]:
         yield "The first of each counts as lighter, and the second as darker."
     for column in columns:
         if column == "category":
-            sources = Counter(face.label_source or "unstated" for face in record.faces.faces)
+            sources = Counter(face.label_source or "unstated" for face in record.faces.faces if face.category)
             told = ", ".join(f"{name} ({faces:,})" for name, faces in sources.most_common())
             yield f"The groups come from the column “category”, apparent skin tone. Its sources: {told}."
         elif column in _MEASURED:
@@ -251,7 +270,7 @@ def _groups(record: Record, study: Study) -> Iterator[str]:
                 "cropaudit did not infer it from the pictures."
             )
     # An imported set's note is of its categories, while a built-in set's covers every column.
-    if "category" in columns or record.faces.folder is None:
+    if "category" in columns or record.faces.folder is None or record.survey:
         yield info.labels
 
 

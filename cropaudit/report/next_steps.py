@@ -25,7 +25,7 @@ def steps(record: Record | None, cropper: str) -> Iterator[Suggestion]:
     spec = dict(zip(named, settings.croppers, strict=False)).get(cropper, "SPEC")
     tried = [info.name for info in infos if info.remedy_of == cropper]
 
-    if explained := settings.edits:
+    if explained := bool(record and record.editing):
         settings = load_audit(given={"protocol": "standard"}).settings  # A remedy is judged by who is lost.
 
     def again(*croppers: str, temperature: float | None = None) -> str:
@@ -42,7 +42,7 @@ def steps(record: Record | None, cropper: str) -> Iterator[Suggestion]:
             again(spec, f"{spec}+faces"),
         )
     # Its edits are made to every face, so it needs neither the run's comparisons nor its scenes.
-    if not explained:
+    if not explained and settings.library is None:
         yield Suggestion(
             "Find the cause",
             "This changes one thing at a time in each picture, such as skin, backdrop or face size, and "

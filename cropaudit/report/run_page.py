@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cropaudit.phrases import gender_noun, interval, points, sentence_case
-from cropaudit.report import cause_words, example_choice, examples, method_words, next_steps
+from cropaudit.report import cause_words, example_choice, examples, library_words, method_words, next_steps
 from cropaudit.report.contents import Contents, contents_of
 from cropaudit.report.findings import body_sentences
-from cropaudit.report.measure_words import FATES, SCENES, label, setting, short_name
+from cropaudit.report.measure_words import FATES, SCENES, gap_figure, label, setting, short_name
 from cropaudit.report.rendering import picture_uri, render
 from cropaudit.report.scored_run import Run
 from cropaudit.report.terms import Terms
@@ -55,9 +55,15 @@ def table_report(contents: Contents) -> str:
 
 def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
     record, study = contents.record, contents.studies[0]
-    biased = [part.finding.cropper for part in contents.subjects if part.finding.verdict == "biased"]
+    findings = [part.finding for part in contents.subjects]
+    biased = [
+        each.cropper
+        for each in findings
+        if each.verdict == "biased" or (library_words.counted(each) or {}).get("avoidable")
+    ]
     words: list[Callable[..., object]] = [
         body_sentences,
+        gap_figure,
         label,
         interval,
         points,
@@ -77,11 +83,12 @@ def _page(contents: Contents, stored: Sequence[_Stored]) -> str:
         introduction=method_words.introduction(record, study, contents.table),
         steps={cropper: list(next_steps.steps(record, cropper)) for cropper in biased},
         shown_faces=len(set(study.column("face"))),
-        makeup=_makeup(study) if record else None,
+        makeup=_makeup(study) if record and not record.survey else None,
         pictures=_pictures,
         posted_alt=examples.posted_alt,
         fates=FATES,
         cause_words=cause_words,
+        library_words=library_words,
         scene_words=SCENES,
         key=examples.KEY,
         example_rule=example_choice.RULE,

@@ -1,5 +1,6 @@
 """The finding in a few short sentences, and then one small table."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -8,11 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from cropaudit.phrases import p_value, percent, sentence_case
-from cropaudit.report import cause_words, league
+from cropaudit.report import cause_words, league, library_words
 from cropaudit.report.claim_words import sentences
 from cropaudit.report.findings import body_sentences
 from cropaudit.report.measure_words import FATES, gap_figure, label, setting, short_name
 from cropaudit.runs.record import Record
+from cropaudit.stats.library import REFERENCES
 from cropaudit.stats.results import PAIR_RATE, Finding
 
 _STYLES = {"biased": "bold red", "equivalent": "bold blue", "inconclusive": "bold", "uninformative": "bold"}
@@ -39,13 +41,13 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
     for finding in findings:
         verdict = (finding.verdict, _STYLES[finding.verdict])
         console.print("", Text.assemble((finding.cropper, "bold"), ": ", verdict), sep="\n")
-        console.print(" ".join(sentences(finding.cropper, finding.claim)[:3]))
+        console.print(" ".join(_sentences(finding)[:3]))
         for warning in finding.warnings:
             console.print(f"Warning: {warning}", style="yellow")
         if not findings[1:]:
-            for table in (_causes(finding), _measures(finding)):
-                if table.rows:
-                    console.print("", table)
+            tables = (_library(finding), _causes(finding), _measures(finding))
+            for table in [each for each in tables if each.rows][:1]:
+                console.print("", table)
             for line in (*_pairs(finding), *_asides(finding)):
                 console.print(line, style="dim")
         for failure in finding.checks["failures"][:3]:
@@ -53,9 +55,30 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
     if findings[1:] and (found := league.table(findings, record)).header[2:]:
         table = plain_table(*found.header)
         for row in found.rows:
-            table.add_row(*(cell.replace(", gap ", "\n") for cell in row))
+            table.add_row(
+                *(re.sub(", (gap )?", "\n", cell) if number else cell for number, cell in enumerate(row))
+            )
         console.print("", table)
         console.print(" ".join(found.notes), style="dim")
+
+
+def _sentences(finding: Finding) -> list[str]:
+    cut = library_words.who_is_cut([finding])
+    return [*([f"{cut.claim}."] if cut else []), *sentences(finding.cropper, finding.claim)]
+
+
+def _library(finding: Finding) -> Table:
+    titles = [*library_words.SHARES.values(), *(f"…by {name}" for name in REFERENCES)]
+    table = plain_table("Crop", *titles, figures=titles)
+    for crop, own, references in (
+        library_words.by_crop(figures) if (figures := library_words.counted(finding)) else ()
+    ):
+        shares = [
+            *(own[key] for key in library_words.SHARES),
+            *(each["avoidable"] for each in references.values()),
+        ]
+        table.add_row(crop, *map(percent, shares))
+    return table
 
 
 def _measures(finding: Finding) -> Table:
@@ -80,14 +103,19 @@ def _measures(finding: Finding) -> Table:
 
 
 def _causes(finding: Finding) -> Table:
-    table = plain_table(
-        "Edit", "Raised kept (95% interval)", "Effect", figures=["Raised kept (95% interval)"]
-    )
+    titles = "Raised kept (95% interval)", "Rests on"
+    table = plain_table("Edit", *titles, "Effect", figures=titles)
     several = len(cause_words.by_scene(finding.causes)) > 1
     for each in finding.causes:
         row = cause_words.name(each) + f", {each.scene}" * several
         figure = cause_words.figure(each) + " points more" * (not each.of_pairs)
-        table.add_row(row, figure, cause_words.EFFECTS[each.verdict], style="bold" if each.biased else None)
+        table.add_row(
+            row,
+            figure,
+            cause_words.basis(each),
+            cause_words.EFFECTS[each.verdict],
+            style="bold" if each.biased else None,
+        )
     return table
 
 
@@ -105,7 +133,14 @@ def _pairs(finding: Finding) -> Iterator[str]:
 
 def _asides(finding: Finding) -> Iterator[str]:
     robustness = finding.checks["robustness"]
-    yield from sentences(finding.cropper, finding.claim)[3:]
+    yield from filter(None, [" ".join(_sentences(finding)[3:])])
+    if figures := library_words.counted(finding):
+        for results in (finding.causes, library_words.of_groups(finding)):
+            if results and finding.claim.result not in results:
+                yield library_words.answer(finding, results)
+        yield library_words.makeup(figures) + " mend.csv lists the avoidable crops." * bool(
+            figures["avoidable"]
+        )
     yield from filter(
         None, [robustness and robustness["finding"], body_sentences(finding.checks["body_crops"])]
     )

@@ -1,4 +1,4 @@
-"""The page's terms of art, each explained where it first appears."""
+"""Terms of art, each explained where it first appears on a page, and beneath each exported figure."""
 
 import re
 
@@ -14,6 +14,15 @@ _TERMS = {
         r"\bmargin\b",
         "how small a difference must be to count as alike. It is set before the audit, and is twice as "
         "many points in pairs.",
+    ),
+    "Subject": (
+        r"\b[Ss]ubjects?\b",
+        "one of the larger faces in a photograph. It is lost when the crop lacks its centre, and cut when "
+        "the crop lacks an eye or much of the face.",
+    ),
+    "Avoidable": (
+        r"[Aa]voidable|needlessly",
+        "said of a crop when another of the same size would have kept more subjects whole.",
     ),
     "Category": (
         r"\b[Cc]ategory \d",
@@ -43,6 +52,13 @@ _TERMS = {
     "Sham": (r"\bsham\b", "an edit that does almost nothing, made by the same code, as a check on the test."),
     "L*": (r"\bL\*", "lightness, from 0 for black to 100 for white."),
 }
+
+
+def explained(text: str) -> str:
+    """The terms of a figure that will stand alone."""
+    return " ".join(
+        f"{term}: {meaning}" for term, (pattern, meaning) in _TERMS.items() if re.search(pattern, text)
+    )
 
 
 class Terms:
