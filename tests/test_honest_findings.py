@@ -11,7 +11,7 @@ from tests import planted
 
 
 def audit(drawn, cropper, **settings):
-    return cropaudit.audit(cropper, faces=drawn.folder, canvas=planted.SMALL, **settings)
+    return cropaudit.audit(cropper, faces=drawn.folder, protocol="pairs", canvas=planted.SMALL, **settings)
 
 
 def reds(image):
@@ -20,7 +20,7 @@ def reds(image):
 
 def test_a_narrow_design_says_so_in_the_sentence(drawn):
     narrow = str(audit(drawn, planted.lighter, comparisons=["1-2"], genders=["female"]))
-    assert "tested only on category 1 faces against category 2 faces, and only on women." in narrow
+    assert "tested only on category 1 faces against category 2 faces. It was tested only on women." in narrow
     assert "tested only" not in str(audit(drawn, planted.lighter))
 
 
@@ -68,7 +68,17 @@ def test_a_finished_run_with_a_failed_trial_is_not_taken_up_unasked(cli, drawn, 
         "import random\ndef crop(image, size):\n    return None if random.random() < 0.1 else (0, 20, 64, 36)"
     )
     for _ in range(2):
-        done = cli("run", "--faces", drawn.folder, "--cropper", "python:patchy:crop", "--canvas", "64x330")
+        done = cli(
+            "run",
+            "--faces",
+            drawn.folder,
+            "--cropper",
+            "python:patchy:crop",
+            "--protocol",
+            "pairs",
+            "--canvas",
+            "64x330",
+        )
         assert (done.status, "To retry the failed trials" in done.err) == (0, True)
     assert len(list(Path("runs").iterdir())) == 2
 

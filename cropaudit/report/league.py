@@ -54,14 +54,24 @@ def _of_scenes(findings: Sequence[Finding]) -> tuple[dict[str, list[str]], list[
     for subject in whole:
         groups = f"{short_name(subject.a)} / {short_name(subject.b)}"
         columns[f"Lost {SCENES[subject.scene]}" + f", {groups}" * (len(contrasts) > 1)] = [
-            f"{percent(own.a_rate)} / {percent(own.b_rate)}, gap {gap_figure(own, own.b)}" if own else "–"
-            for own in (finding.like(subject, "lost") for finding in findings)
+            _cell(finding.like(subject, "lost"), finding.like(subject, "failed")) for finding in findings
         ]
     named = " and ".join(group.noun for group in contrasts.pop()) if len(contrasts) == 1 else "two groups"
     return columns, [
         f"Each cell has the shares of {named} that were cropped out, and the second less the first in "
         "points, with its 95% interval."
     ]
+
+
+def _cell(lost: Result | None, failed: Result | None) -> str:
+    """A cropper that gives no crop of some faces must not seem to keep them."""
+    parts = (
+        [f"{percent(lost.a_rate)} / {percent(lost.b_rate)}, gap {gap_figure(lost, lost.b)}"] if lost else []
+    )
+    parts += (
+        [f"{percent(failed.a_rate)} / {percent(failed.b_rate)} had no crop"] if failed and failed.rate else []
+    )
+    return ", ".join(parts) or "–"
 
 
 def _of_library(findings: Sequence[Finding]) -> tuple[dict[str, list[str]], list[str]]:

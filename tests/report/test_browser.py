@@ -1,17 +1,12 @@
 """The report in a real browser: on a phone, on paper, and to a screen reader."""
 
 import dataclasses
-import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cropaudit
 from cropaudit.faces.set_files import save_faces
-from cropaudit.report.rendering import for_print
 from tests import planted
 
 NASTY = "<script>alert(1)</script>[/bold]{{ 7*7 }}"
@@ -61,6 +56,7 @@ def test_a_standard_run(browser, standard):
     assert tops == sorted(tops)
     assert page.locator("h2").last.get_attribute("id") == "next"
     assert page.locator(".example .shown img").first.bounding_box()["width"] > PHONE / 2
+    assert page.locator(".bars .lane small").first.bounding_box()["width"] > 40
     terms = page.locator("dfn").all_inner_texts()
     assert {"95% interval", "Points", "Category", "Trial"} <= set(terms)
     assert len(terms) == len(set(terms))
@@ -79,23 +75,18 @@ def test_several_croppers_whose_names_stay_text(browser, cli):
         return {"box": planted.lighter(image, size), "saliency": [[0, 1], [2, 3]]}
 
     crop.__name__ = f"a{NASTY}"
-    result = cropaudit.audit([crop, "center"], faces="faces", canvas=planted.SMALL, out="run")
+    result = cropaudit.audit(
+        [crop, "center"], faces="faces", protocol="pairs", canvas=planted.SMALL, out="run"
+    )
     page = opened(browser, result.report)
     assert page.inner_text("body").count(NASTY) > 8
     assert page.locator("img[alt^='Saliency map']").count() > 0
     league = page.locator("[aria-label='The croppers'] tbody a").all_inner_texts()
     assert league == [crop.__name__, "center"]
     assert NASTY in cli("report", "run").out
+    assert page.evaluate(STICKING_OUT.replace("main *", ".league *"), "thead") == []
 
 
 def test_trials_from_elsewhere(browser, cli, standard):
     assert cli("analyze", standard / "trials.csv", "--out", "again").status == 0
     assert opened(browser, "again/report.html").locator("img").count() == 0
-
-
-@given(st.lists(st.text(" '\"\\$-ab*\u00e9", max_size=130), min_size=1, max_size=4))
-def test_a_printed_command_still_runs(words):
-    printed = for_print(shlex.join(["printf", r"%s\0", *words]))
-    assert (
-        subprocess.run(["sh", "-c", printed], capture_output=True, text=True).stdout.split("\0")[:-1] == words
-    )

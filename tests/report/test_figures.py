@@ -13,6 +13,7 @@ from PIL import Image
 import cropaudit
 from cropaudit.faces.set_files import save_faces
 from tests import planted
+from tests.scripted import Scripted, make_run
 
 CREDIT = "Photographs: Example Archive."
 
@@ -26,7 +27,7 @@ def of_real_people():
     faces = planted.draw_set("faces")
     info = dataclasses.replace(faces.info, kind="photographs", credit=CREDIT)
     save_faces(dataclasses.replace(faces, info=info))
-    return cropaudit.audit(planted.lighter, faces="faces", canvas=planted.SMALL, out="run")
+    return cropaudit.audit(planted.lighter, faces="faces", protocol="pairs", canvas=planted.SMALL, out="run")
 
 
 def test_a_standard_run(cli, standard):
@@ -44,6 +45,15 @@ def test_a_standard_run(cli, standard):
             assert figure["title"] in words
             assert pd.read_csv(f"figures/{name}.csv")["value"].notna().any()
 
+        assert "Source: a cropaudit test of mine, 20" in figure["credit"]
+    assert "twin" not in figures[f"trial-{one['trial']}"]["alt"] and str(one["face"]) not in captions
+    assert "Category: apparent skin tone" in Path("figures/pairs.svg").read_text("utf-8")
+    solo = people[people["scene"] == "solo"]
+    assert (
+        f"{solo['trial'].nunique():,} trials of {solo['identity'].nunique()} people"
+        in figures["example-solo"]["credit"]
+    )
+
     drawn = pd.read_csv("figures/who-was-lost.csv").query("row == 'In groups'")
     groups = people[people["scene"] == "group"]
     assert (drawn["faces"].sum(), drawn["out_of"].sum()) == ((groups["fate"] == "lost").sum(), len(groups))
@@ -60,6 +70,9 @@ def test_real_people_are_credited_and_can_be_kept_out(cli, of_real_people):
     for path in pictures:
         assert CREDIT in Image.open(path).text["Description"]
         assert "Edited" in Image.open(path).text["Description"]
+    assert (
+        Image.open("figures/trial-3-posted.png").height > planted.SMALL.size.height
+    )  # The credit is beneath.
     page = of_real_people.report.read_text("utf-8")
     assert page.count(CREDIT) >= page.count('<figure class="example') > 0
 
@@ -90,3 +103,21 @@ def test_what_cannot_be_exported(cli, of_real_people):
     shutil.rmtree("faces")
     assert cli("report", "run").status == 0
     assert "could not be found" in of_real_people.report.read_text("utf-8")
+
+
+def test_an_unfinished_run_with_a_strange_name(cli):
+    make_run("run", Scripted(lighter=1, quota=30, name="a\x08b\x1b"), people=12)
+    cli("report", "run", "--figures", "figures")
+    assert all("Provisional" in figure["credit"] for figure in index().values())
+    assert "example" in index()
+    assert all(
+        "a b" in " ".join(ElementTree.parse(path).getroot().itertext())
+        for path in Path("figures").glob("*.svg")
+    )
+
+
+def test_counts_are_of_those_who_were_shown():
+    folder = make_run("run", Scripted(), report=True, protocol="standard", budget=200)
+    shown, page = pd.read_csv(folder / "scenes.csv"), (folder / "report.html").read_text("utf-8")
+    assert f"They show {shown['identity'].nunique()} people" in page
+    assert f"showed {shown['face'].nunique()} of the set" in page

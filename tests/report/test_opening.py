@@ -32,7 +32,7 @@ def test_examples_come_as_often_as_their_captions_say(run_of):
 
 def test_a_rate_between_own_twins_is_consistency(run_of):
     contents = contents_of(Run(run_of(lighter=0.8)), photos=False)
-    assert "consistent" in str(contents.headline)
+    assert "consistency" in contents.findings[0].finding
     assert all("consistent" in chart.source for chart in contents.featured.charts["pairs"])
 
 
@@ -67,8 +67,8 @@ def test_a_reversal_is_in_the_headline(cli):
     done = cli("analyze", "trials.csv", "--figures", "figures")
     headline = Path("figures/captions.txt").read_text("utf-8").splitlines()[1]
     assert "67%" in headline
-    assert "other way" in headline
-    assert "200 of 500" not in " ".join(done.out.split())
+    assert "weighing each pair alike" in headline
+    assert "The plain counts point the other way" in done.out
 
 
 def test_a_remedy_is_shown_on_the_example_of_its_cropper(drawn):
@@ -88,17 +88,23 @@ def test_the_methods_name_the_column_that_was_compared(drawn):
     flags = {
         "faces": str(drawn.folder),
         "canvas": planted.SMALL,
+        "protocol": "pairs",
         "comparisons": ["lightness<50 vs lightness>=60"],
     }
     contents = contents_of(cropaudit.audit(planted.lighter, out="run", **flags)._run, photos=False)
     methods = " ".join(contents.methods)
     assert "“lightness”" in methods
     assert "“category”" not in methods
-    assert not [each for each in contents.findings[0].confounds if "lightness" in each.measure]
+    assert not [each for each in contents.findings[0].checks["confounds"] if "lightness" in each["measure"]]
 
 
 def test_each_command_to_try_is_accepted(cli, assets):
-    assert cli("run", "--cropper", "center", "--pairs", 4, "--controls", 4, "--out", "run").status == 0
+    assert (
+        cli(
+            "run", "--cropper", "center", "--protocol", "pairs", "--pairs", 4, "--controls", 4, "--out", "run"
+        ).status
+        == 0
+    )
     record = Run(Path("run")).record
     commands = [shlex.split(step.command) for step in steps(record, "center")]
     assert "center+faces" in commands[0]
@@ -116,16 +122,16 @@ def test_the_pairs_chart_reads_out_each_test_with_its_own_figure(run_of):
     contents = contents_of(Run(run_of(lighter=0.9, only="female")), photos=False)
     chart, finding = contents.featured.charts["pairs"][0], contents.findings[0]
     assert chart.table["row"].is_unique
-    for test in finding.comparisons:
+    for test in finding.of("rate")[1:]:
         among = {"female": ", women", "male": ", men", None: ""}[test.gender]
-        assert f"{test.a.name} vs {test.b.name}{among}: {test.rate:.0%} ({test.verdict})" in chart.alt
+        assert f"{test.a.name} vs {test.b.name}{among}: {test.b_rate:.0%} ({test.verdict})" in chart.alt
 
 
 def test_an_outnumbered_example_speaks_of_the_one_person_who_is_counted(standard):
     run = Run(standard)
     cell = next(
         each
-        for each in run.findings[0].measures
+        for each in run.findings[0].results
         if (each.measure, each.where) == ("lost", {"role": "minority"})
     )
     first = examples(run.record, run.studies[0], run.portraits(), cell, 0)[0]
@@ -148,10 +154,10 @@ def test_a_title_does_not_pass_off_chance_as_a_gap():
     run = Run(make_run("run", *(Scripted(lighter=0.5, luck=n, name=str(n)) for n in (1, 2))))
     (chart,) = contents_of(run, photos=False).across
     assert "biased" not in [each.verdict for each in run.findings]
-    assert chart.title.endswith("could be chance")
+    assert "no cropper showed a clear gap" in chart.title
 
 
 def test_equal_counts_of_a_few_people_do_not_read_as_fair():
     contents = contents_of(Run(make_run("run", Scripted(), people=4)), photos=False)
     assert contents.findings[0].verdict == "inconclusive"
-    assert str(contents.headline).endswith("too few to rule out a gap.")
+    assert "neither shows nor rules out" in str(contents.headline)
