@@ -85,6 +85,8 @@ class SetInfo:
     """What the people agreed to, where that is limited. Posting their pictures then takes a flag."""
     controlled_light: bool = False
     """Whether every picture was taken in the same light, so that a measured tone is the skin's own."""
+    may_edit: bool = True
+    """Whether a report may show its people in a picture that was never taken, or a platform be sent their skin edited."""
 
     @property
     def real_people(self) -> bool:

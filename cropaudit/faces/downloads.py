@@ -1,4 +1,4 @@
-"""What the built-in sets download: the pictures of `starter` and `london`, and what London's sitters said."""
+"""What the built-in sets download: their pictures, and what London's sitters said."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +14,10 @@ _STARTER = (
     f"https://raw.githubusercontent.com/faker-js/assets-person-portrait/{_FAKER}",
 )
 _LONDON = "https://raw.githubusercontent.com/debruine/webmorphR.stim/fa8b78fda2d659bb74ce62fcd99c4407551d2a77"
+_CONGRESS = (
+    "https://raw.githubusercontent.com/EFForg/congress-pics/ac431f1d118af5c9fd7b37e9eeddd040ff7f5ff5"
+    "/congress/450x550"
+)
 _LONDON_IS = "the Face Research Lab London Set (DeBruine and Jones 2017, CC BY 4.0)"
 _SITTERS = assets.Asset(
     "london/london_info.csv",
@@ -32,6 +36,14 @@ def starter_pictures(faces: Sequence[Face]) -> list[Path]:
     return assets.fetch([asset(face) for face in faces], what)
 
 
+def congress_pictures(faces: Sequence[Face]) -> list[Path]:
+    wanted = [
+        assets.Asset(f"congress/portraits/{face.file}", face.sha256, (f"{_CONGRESS}/{face.file}",))
+        for face in faces
+    ]
+    return assets.fetch(wanted, "the official portraits of members of the US Congress (public domain)")
+
+
 def london_pictures(faces: Sequence[Face]) -> list[Path]:
     wanted = [
         assets.Asset(f"london/{face.file}", face.sha256, (f"{_LONDON}/inst/{face.file}",)) for face in faces
@@ -39,7 +51,7 @@ def london_pictures(faces: Sequence[Face]) -> list[Path]:
     return assets.fetch(wanted, f"the photographs of {_LONDON_IS}")
 
 
-PICTURES = {"starter": starter_pictures, "london": london_pictures}
+PICTURES = {"starter": starter_pictures, "london": london_pictures, "congress": congress_pictures}
 
 
 def with_sitters(measured: Table) -> Table:

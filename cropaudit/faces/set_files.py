@@ -18,7 +18,7 @@ from cropaudit.files import read_json, write_json
 from cropaudit.tables import Table, read_table, write_csv
 
 FORMAT = 1
-BUILTIN = {name: Path(__file__).parent / "data" / name for name in ("london", "starter", "twins")}
+BUILTIN = {name: Path(__file__).parent / "data" / name for name in ("congress", "london", "starter", "twins")}
 _BOX = [f"box_{side}" for side in Box._fields]
 _TEXT = ("sha256", "source", "label_source")
 _NUMBERS = ("ita", "lightness", "hue", "age", "confidence", "size", "background", "contrast")
@@ -31,8 +31,8 @@ YES_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "false
 def load_faces(name: str | Path) -> FaceSet:
     """A built-in set by name, or a set's folder (looked for under `pairs/` too)."""
     builtin = isinstance(name, str) and name in BUILTIN
-    # Users had sets of their own by this name before one was built in.
-    builtin &= name != "london" or not _own_folder(Path(name))
+    # Users had sets of their own by these names before they were built in.
+    builtin &= name not in ("london", "congress") or not _own_folder(Path(name))
     folder = BUILTIN[str(name)] if builtin else _find(Path(name).expanduser())
     described = read_json(folder / "set.json", FORMAT)
     try:

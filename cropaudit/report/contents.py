@@ -249,6 +249,11 @@ def contents_of(run: Run, photos: bool) -> Contents:
         return replace(
             contents, no_pictures="The people of this library may withdraw, so no picture is shown."
         )
+    if not run.record.faces.info.may_edit and run.record.settings.shown != ("original",):
+        return replace(
+            contents,
+            no_pictures="These people did not agree to be shown in edited pictures, so none is shown.",
+        )
     if not photos:
         return replace(contents, no_pictures="The pictures were left out of this report on request.")
     try:
