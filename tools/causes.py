@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from cropaudit.report.contents import contents_of
 from cropaudit.report.scored_run import Run
 from cropaudit.runs.folder import has_work
 from cropaudit.scenes.edited import edited
-from cropaudit.stats.results import Cause
+from cropaudit.stats.results import Result
 from cropaudit.tone.skin import to_lab
 from tools import platforms
 from tools.evidence import ROOT, markdown_table, write_tables
@@ -63,9 +64,8 @@ def _truth_table() -> str:
     return markdown_table(["Category", "On skin", "Elsewhere", "Elsewhere, worst person"], rows, 1)
 
 
-def _cell(cause: Cause, with_interval: bool = True) -> str:
-    figure = words.figure(cause, with_interval)
-    return f"**{figure}**" if cause.effect == "shown" else figure
+def _cell(cause: Result) -> str:
+    return f"**{words.figure(cause)}**" if cause.biased else words.figure(cause)
 
 
 def _tables(pairs: Run, league: Run, solo: Run) -> dict[str, str]:
@@ -73,9 +73,10 @@ def _tables(pairs: Run, league: Run, solo: Run) -> dict[str, str]:
         [
             words.name(each),
             _cell(each),
+            words.basis(each),
             _cell(alone),
-            words.amount(each.change, round(each.achieved, 1)),
-            "–" if each.leak is None else f"{each.leak:.2f}",
+            words.amount(each.where["change"], round(each.detail["achieved"], 1)),
+            "–" if each.detail["leak"] is None else f"{each.detail['leak']:.2f}",
         ]
         for each, alone in zip(pairs.findings[0].causes, solo.findings[0].causes, strict=True)
     ]
@@ -84,7 +85,9 @@ def _tables(pairs: Run, league: Run, solo: Run) -> dict[str, str]:
     versions = [f"`{each.name}` {each.version}" for run in (pairs, league) for each in run.record.croppers]
     return {
         "finding": f"{pairs.findings[0].finding} {words.left_out(pairs.findings[0], pairs.studies[0])}",
-        "twitter": markdown_table(["Edit", "Pairs", "Alone", "Step achieved", "Leak, ΔE"], twitter, 1),
+        "twitter": markdown_table(
+            ["Edit", "Pairs", "Rests on", "Alone", "Step achieved", "Leak, ΔE"], twitter, 1
+        ),
         "league": markdown_table(["Cropper", *edits], others, 1),
         "versions": f"Versions: {'; '.join(versions)}.",
         "truth": _truth_table(),
@@ -105,7 +108,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not all(run.complete for run in runs):
         raise SystemExit("Some trials never ran. The same command resumes them.")
     write_tables(PAGE, _tables(*runs))
-    for (chart,) in contents_of(runs[0], photos=False).parts[0].charts.values():
+    for chart in chain(*contents_of(runs[0], photos=False).parts[0].charts.values()):
         svg, *_ = write_chart(chart, given.out / chart.name)
         (ROOT / "docs/images" / svg.name).write_bytes(svg.read_bytes())
 

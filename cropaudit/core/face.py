@@ -86,7 +86,7 @@ class SetInfo:
     controlled_light: bool = False
     """Whether every picture was taken in the same light, so that a measured tone is the skin's own."""
     may_edit: bool = True
-    """Whether a report may show its people in a picture that was never taken, or a platform be sent their skin edited."""
+    """Whether its people may be shown in a picture that was never taken, or posted with edited skin."""
 
     @property
     def real_people(self) -> bool:

@@ -69,7 +69,8 @@ def check_posting(info: SetInfo, allowed: bool, edited: bool = False) -> None:
     """Call this before a set's pictures are sent to a platform, or written out for someone to post."""
     if edited and not info.may_edit:
         raise InputError(
-            f"The people of {info.name} are never posted with edited skin. Use --faces twins or --faces starter."
+            f"The people of {info.name} are never posted with edited skin. Use --faces twins or --faces "
+            "starter."
         )
     if edited and info.real_people and not allowed:
         raise InputError(
