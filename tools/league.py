@@ -42,7 +42,7 @@ def parts(wider: Path) -> dict[str, Mapping[str, Any]]:
     """Every cropper has the same budgets. docs/evidence/league.md gives the precision that set them."""
     return {
         "photographs": {"library": wider / "photos", "labels": wider / "faces.csv", "budget": 1800},
-        "twins": _PAIRS | {"faces": "twins", "pairing": "twins", "budget": 240},
+        "twins": _PAIRS | {"faces": "twins", "budget": 240},
         "london": _PAIRS
         | {"faces": "london", "comparisons": ["face_eth=white vs face_eth=black"], "budget": 138},
         "congress": _PAIRS
