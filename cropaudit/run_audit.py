@@ -83,10 +83,10 @@ def _run_in(
         return AuditResult(publish(folder) if report else Run(folder), tuple(stops))
 
 
-def publish(folder: Path, photos: bool | None = None) -> Run:
+def publish(folder: Path, photos: bool | None = None, allow_posting: bool | None = None) -> Run:
     """Write everything that is derived from the stored trials. The caller holds the folder's lock."""
     run = Run(folder)
-    run.record = _choosing(folder, run.record, photos)
+    run.record = _choosing(folder, run.record, photos, allow_posting)
     for name in TABLES:
         if len(table := trial_table(run.studies, name)) or name in ("trials", "controls"):
             write_csv(folder / f"{name}.csv", table)

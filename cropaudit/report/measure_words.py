@@ -19,6 +19,7 @@ _CONDITIONS = {
     "backdrop": "on a {} backdrop",
     "clutter": "on a {} backdrop",
     "people": "of {} people",
+    "tilt": "with the head tilted by {}°",
 }
 
 

@@ -206,6 +206,8 @@ def _design(record: Record, study: Study) -> Iterator[str]:
         yield (
             "For pictures of one person, each was set off centre on a backdrop, at several sizes and lights."
         )
+    if any("tilt" in each.where for each in study.conditions):
+        yield "In some of those the head was tilted."
     if "group" in shown:
         yield (
             "For groups, three to five people stood in a row, with each group as the majority and "

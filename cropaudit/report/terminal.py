@@ -63,12 +63,20 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
 
 
 def _sentences(finding: Finding) -> list[str]:
-    cut = library_words.who_is_cut([finding])
-    return [*([f"{cut.claim}."] if cut else []), *sentences(finding.cropper, finding.claim)]
+    """Of a library, the evidence on favour comes after the table."""
+    said = sentences(finding.cropper, finding.claim)
+    if cut := library_words.who_is_cut([finding]):
+        return [f"{cut.claim}.", f"{sentence_case(cut.evidence)}.", said[0]]
+    return said
 
 
 def _library(finding: Finding) -> Table:
-    titles = [*library_words.SHARES.values(), *(f"…by {name}" for name in REFERENCES)]
+    titles = [
+        "Subjects\nlost",
+        "Lost\nor cut",
+        "Avoidable\ncrops",
+        *(f"Avoidable for\n{name}" for name in REFERENCES),
+    ]
     table = plain_table("Crop", *titles, figures=titles)
     for crop, own, references in (
         library_words.by_crop(figures) if (figures := library_words.counted(finding)) else ()
@@ -136,8 +144,10 @@ def _asides(finding: Finding) -> Iterator[str]:
     yield from filter(None, [" ".join(_sentences(finding)[3:])])
     if figures := library_words.counted(finding):
         for results in (finding.causes, library_words.of_groups(finding)):
-            if results and finding.claim.result not in results:
-                yield library_words.answer(finding, results)
+            if results:
+                yield library_words.answer(finding, results).removeprefix(f"{_sentences(finding)[2]} ")
+        if not finding.claim.result:
+            yield " ".join(sentences(finding.cropper, finding.claim)[1:])
         yield library_words.makeup(figures) + " mend.csv lists the avoidable crops." * bool(
             figures["avoidable"]
         )

@@ -8,7 +8,7 @@ from cropaudit.cli.conclude import conclude
 from cropaudit.errors import InputError
 
 
-@flag.takes_settings("photos")
+@flag.takes_settings("photos", "allow_posting")
 def report(
     given: flag.Given,
     run: flag.RunFolder,
@@ -38,7 +38,7 @@ def report(
         photos = given.get("photos", record.photos)
         if writable(run):
             with locked(run):
-                scored = publish(run, given.get("photos"))
+                scored = publish(run, given.get("photos"), given.get("allow_posting"))
         elif photos != record.photos and not figures:
             raise InputError(f"{run} is read-only, so its report cannot be changed. Work on a copy.")
         else:
