@@ -18,7 +18,7 @@ from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import face_table, load_faces
 from cropaudit.images.reading import load_image
 from cropaudit.tables import write_csv
-from cropaudit.tone.estimate import estimate
+from cropaudit.tone.estimate import DOUBTFUL_BELOW, estimate
 from cropaudit.tone.reading import NoTone, read_tone
 from cropaudit.tone.skin import SIDE
 
@@ -31,9 +31,13 @@ def main(name: str) -> None:
         face = Face(known.id, known.file, known.sha256, found.box, known.id, known.file)
         with contextlib.suppress(NoTone):
             reading = read_tone(aligned(image, found, SIDE), image)
+            tone = estimate(round(reading.ita, 1))
             face = dataclasses.replace(
                 face,
-                category=estimate(round(reading.ita, 1)).category,
+                category=tone.category,
+                confidence=round(tone.confidence, 3),
+                doubtful=tone.confidence < DOUBTFUL_BELOW or bool(reading.cautions),
+                neighbour=tone.neighbour,
                 label_source=MEASURED,
                 **{key: round(getattr(reading, key), 1) for key in ("ita", "lightness", "hue")},
             )

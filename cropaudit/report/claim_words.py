@@ -39,7 +39,7 @@ NOTES = {
     "consistency": "Between one person's twins the faintest preference wins: this shows consistency, not "
     "size.",
     "too many unanswered": "It cannot be called even-handed, because {share} of its trials went unanswered.",
-    "more people": "About {people} more people a group, or {trials} more trials, would probably settle it.",
+    "more people": "About {people} more people a group{or_trials} would probably settle it.",
     "apparent tone": "A photograph mixes skin with light, so to speak of skin, have people label the faces "
     "(cropaudit tone annotate) or run the protocol why.",
     "stopped early": "It stopped early, once decided, after {trials} of {of} trials. The intervals allow "
@@ -141,6 +141,8 @@ def _words(said: Claim | Caveat) -> dict[str, Any]:
         "as_can": rivals and f", as can {rivals}",
         "though": rivals and f", though {rivals} can",
     }
+    if "trials" in facts and said.result:  # A library gains trials only with more photographs.
+        words["or_trials"] = f", or {words['trials']} more trials," * (said.result.scene != "original")
     return words | (_of_result(said.result) if said.result else {})
 
 

@@ -136,7 +136,7 @@ def conditions(finding: Finding, lead: Result, source: Source) -> Iterator[Chart
             each.ci,
             block=sentence_case(SCENES[each.scene]),
             colour=VERDICT_COLOURS[each.verdict],
-            note=STANDINGS[each.verdict] if each.whole or each.verdict != "equivalent" else "not large",
+            note=STANDINGS[each.verdict] if each.whole or each.verdict != "equivalent" else f"under {each.margin * 100:.0f} points",
             strong=not each.where,
             facts={"a": a.name, "a_rate": each.a_rate, "b": b.name, "b_rate": each.b_rate},
         )
