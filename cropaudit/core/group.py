@@ -12,6 +12,7 @@ from cropaudit.phrases import gender_noun
 
 TONES: dict[str, tuple[int, ...]] = {"lighter": (1, 2), "darker": (3, 4)}
 _SPELLINGS = TONES | {"light": TONES["lighter"], "dark": TONES["darker"]}
+_HAVING = {"yes": "with", "true": "with", "no": "without", "false": "without"}
 _NAME = re.compile(
     rf"(?:(?P<tone>[1-4](?:\+[1-4])*|{'|'.join(_SPELLINGS)})(?:[ _-]|$))?"
     r"(?P<gender>female|male)? ?(?:group:(?P<label>.+))?",
@@ -64,11 +65,13 @@ class Group:
         if self.title or self.columns == ("group",) or self.gender not in ("", "female", "male"):
             return f"“{self.name.removeprefix('group:')}” faces"
         tone = self._tone if self._tone in ("", *TONES) else f"category {self._tone}"
+        adjectives = [word for trait in self.traits if (word := trait.adjective)]
+        others = [trait for trait in self.traits if not trait.adjective]
         parts = [
-            ("aged " if column == "age" else f"with {column} ") + " and ".join(each.words for each in traits)
-            for column, traits in groupby(self.traits, lambda trait: trait.column)
+            _phrase(column, list(traits)) for column, traits in groupby(others, lambda trait: trait.column)
         ]
-        return f"{tone} {gender_noun(self.gender) if self.gender else 'faces'} {', '.join(parts)}".strip()
+        words = (tone, *adjectives, gender_noun(self.gender) if self.gender else "faces", ", ".join(parts))
+        return " ".join(filter(None, words))
 
     @property
     def _tone(self) -> str:
@@ -113,6 +116,12 @@ def may_overlap(a: Group, b: Group) -> bool:
         for y in b.traits
     )
     return a.known and b.known and tones and len({a.gender, b.gender} - {""}) < 2 and not apart
+
+
+def _phrase(column: str, traits: list[Trait]) -> str:
+    if len(traits) == 1 and traits[0].test == "=" and (word := _HAVING.get(traits[0].value.casefold())):
+        return f"{word} {column.replace('_', ' ')}"
+    return ("aged " if column == "age" else f"with {column} ") + " and ".join(each.words for each in traits)
 
 
 def _terms(group: Group) -> set[str]:

@@ -10,6 +10,7 @@ from cropaudit.core.face import AGE_BAND, Face
 
 TERM = re.compile(r"([^\s=<>!]+)\s*(<=|>=|!=|==?|<|>)\s*")
 """A column and its test, which a value follows."""
+_ETHNICITY = re.compile(r"(^|_)(eth|ethnic\w*|race|ancestry)(_|$)")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _WORDS = {
     "=": "{}",
@@ -47,6 +48,12 @@ class Trait:
     def words(self) -> str:
         """What follows the column's name in a sentence: "under 35"."""
         return _WORDS[self.test].format(f"“{self.value}”" if math.isnan(number(self.value)) else self.value)
+
+    @property
+    def adjective(self) -> str:
+        """A stated ethnicity as it reads before a noun, such as "White American". Otherwise empty."""
+        named = _ETHNICITY.search(self.column) and self.test == "=" and self.value[:1].isalpha()
+        return " ".join(w[:1].upper() + w[1:] for w in re.split(r"[-_\s]+", self.value)) if named else ""
 
     def __str__(self) -> str:
         return (

@@ -35,6 +35,10 @@ class Audit:
 
         Unless `whole`, that is only the protocol and how it plans, so that a key can be taken out of a file.
         """
+        if stored.get("library") and self.settings.library is None:
+            raise InputError(
+                "The baseline or run to carry on is of a library. Give its folder with --library."
+            )
         keys = FIELDS.keys() - _NEVER_CARRIED if whole else _PLANNING_KEYS
         carried = {key: stored[key] for key in stored if key in keys}
         if whole:
@@ -77,7 +81,11 @@ def _for_library(protocol: object, carried: Mapping[str, Any]) -> dict[str, Any]
     """Of `standard`, only the crops apply to a library."""
     own = {} if protocol in (None, "standard") else _read(protocol_path(str(protocol)))
     usual = {"scenes": ["original"], "edits": True, "crops": _read(protocol_path("standard"))["crops"]}
-    return _merged(usual, own) | (dict(carried) if carried.get("scenes") == ["original"] else {})
+    return (
+        _merged(usual, own)
+        | {"protocol": None}
+        | (dict(carried) if carried.get("scenes") == ["original"] else {})
+    )
 
 
 def _audit(

@@ -20,7 +20,7 @@ from cropaudit.design.comparison_text import parse_comparison
 from cropaudit.design.pairing import check_size
 from cropaudit.design.settings import Settings
 from cropaudit.errors import InputError
-from cropaudit.facebuild.edit_checks import Gauge, skin_fault
+from cropaudit.facebuild.edit_checks import Gauge, is_colourless, skin_fault
 from cropaudit.faces.label_sources import MEASURED
 from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count
@@ -85,6 +85,8 @@ class LibraryCasting:
         ]
         self.members = np.array(sides, np.int64).reshape(-1, 3)
         self._edited: list[Row] = []
+        self.first_choices: dict[int, int] = {}
+        """For each photograph that was examined for an edit, the subject who was tried first."""
         spare = (budget - costs[taken - 1]) / settings.repeats
         editing = self._edit(replace(faceset, faces=self.faces), spare) if settings.edits else None
         self.survey = Survey(
@@ -118,6 +120,7 @@ class LibraryCasting:
                 if (people := frozenset(self.faces[face].identity for face in cast)) in seen:
                     continue  # It is a near copy, or another photograph of the same people.
                 seen.add(people)
+                self.first_choices[number] = candidates[0][0]
                 size, faults = shown_size(photo.size), list[Fault]()
                 for face, crops in candidates[:_TRIES]:
                     boxes = _with_neighbours(self.faces[face], photo)
@@ -228,4 +231,5 @@ def _fault(portraits: Portraits, face: int, photo: Photo, boxes: tuple[Box, ...]
         return "monochrome"
     if min(boxes[0].height, *window(boxes[0], size)[2:]) < _SMALLEST_EDITED:
         return "too small"
-    return skin_fault(surroundings(portraits, face, size, boxes).masks)
+    picture = surroundings(portraits, face, size, boxes)
+    return skin_fault(picture.masks) or ("monochrome" if is_colourless(picture) else None)

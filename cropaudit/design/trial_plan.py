@@ -142,7 +142,7 @@ def scene_trials(rows: Iterable[Row], scenes: dict[AnyScene, int], repeats: int)
     ]
     names, table = (
         ["variant", "pair", "ordering", "unit", "repeat"],
-        pd.DataFrame(found).fillna(EMPTY).to_numpy(np.int32).T,
+        np.array(list(itertools.zip_longest(*found, fillvalue=EMPTY)), np.int32),
     )
     return _trials(Purpose.SCENE, list(table[len(names) :]), **dict(zip(names, table, strict=False)))
 

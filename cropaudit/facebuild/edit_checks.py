@@ -11,6 +11,8 @@ from cropaudit.tone.skin import to_lab
 
 _LEAST_SKIN, _MOST_SPILL, _LEAST_BACKDROP = 0.6, 0.25, 0.05
 """Of the face; of the face's area, as skin beyond the bust; and of the picture."""
+_LEAST_RED = 1
+"""In a*. Skin of every tone has several times as much."""
 _SAMPLE = 2000
 
 
@@ -24,6 +26,12 @@ def skin_fault(masks: Masks) -> Fault | None:
     if (masks.skin * masks.face).sum() < _LEAST_SKIN * face:
         return "too little skin"
     return "too much skin" if (masks.skin * (1 - masks.bust)).sum() > _MOST_SPILL * face else None
+
+
+def is_colourless(picture: Editable) -> bool:
+    """Whether a face has no red in it, as in a grey or tinted part of a picture that is otherwise in colour."""
+    face = picture.pixels[picture.places(picture.masks.face > 0.9)]
+    return bool(to_lab(face / 255)[:, 1].mean() < _LEAST_RED)
 
 
 class Gauge:

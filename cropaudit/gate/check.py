@@ -1,30 +1,36 @@
 """Turn a run into pass or fail."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from cropaudit.errors import InputError
 from cropaudit.gate.baseline import Accepted, Baseline
+from cropaudit.gate.losses import NEEDS_BASELINE, losses_since
+from cropaudit.phrases import count
 from cropaudit.report import check_words as say
 from cropaudit.report.check_text import Check, CropperCheck
 from cropaudit.report.scored_run import Run
-from cropaudit.runs.observed import Evidence, counterparts
+from cropaudit.runs.observed import Evidence, Observed, counterparts
 from cropaudit.stats.change import POSITION, growth, leading, scale
 from cropaudit.stats.results import PAIR_RATE, Finding, Result
 
 TOLERANCE = 0.05
 
 
-def check_tolerance(tolerance: float) -> None:
-    if not 0 <= tolerance < 1:
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not 0 <= tolerance < 1:
         raise InputError(
             f"The tolerance is a share from 0 to 1, such as 0.05 for 5 points, not {tolerance:g}."
         )
 
 
 def check_run(
-    run: Run, baseline: Baseline | None = None, strict: bool | None = None, tolerance: float = TOLERANCE
+    run: Run, baseline: Baseline | None = None, strict: bool | None = None, tolerance: float | None = None
 ) -> Check:
-    """By default, a cropper that no baseline holds passes only if it is `equivalent`."""
+    """By default, a cropper that no baseline holds passes only if it is `equivalent`.
+
+    With no `tolerance`, a gap may grow by `TOLERANCE`, and a library may lose no more subjects at all.
+    """
     check_tolerance(tolerance)
     known = _known(run, baseline) if baseline else {}
     judged = [
@@ -33,11 +39,31 @@ def check_run(
             known.get(number),
             baseline is not None,
             number not in known if strict is None else strict,
-            tolerance,
+            TOLERANCE if tolerance is None else tolerance,
         )
         for number, finding in enumerate(run.findings)
     ]
+    if run.record.survey:
+        judged = [
+            _on_library(each, known.get(number), run.observed[number], tolerance or 0)
+            for number, each in enumerate(judged)
+        ]
     return Check(tuple(judged), run.folder / "report.html")
+
+
+def _on_library(
+    check: CropperCheck, known: tuple[Accepted, Evidence] | None, now: Observed, tolerance: float
+) -> CropperCheck:
+    if not check.finding.complete:
+        return check
+    if not known:
+        return replace(check, warnings=(*check.warnings, *[NEEDS_BASELINE] * (not check.passed)))
+    losses = losses_since(known[0].evidence.study, now)
+    notes = [f"Not in the baseline, and so not compared: {count(losses.new_photos, 'photograph')}."]
+    warnings = (*check.warnings, *notes * bool(losses.new_photos))
+    if losses.fails(tolerance):
+        return replace(check, failures=(str(losses), *check.failures), warnings=warnings)
+    return replace(check, warnings=(*[str(losses)] * (losses.after > losses.before), *warnings))
 
 
 def _known(run: Run, baseline: Baseline) -> dict[int, tuple[Accepted, Evidence]]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cropaudit.core.fate import Outcome
+from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.trial import AS_AUDITED, BOX_COLUMNS, EMPTY, Purpose
 from cropaudit.croppers.base import BY_HAND, CropperInfo
 from cropaudit.runs.record import design, differences
@@ -54,6 +54,11 @@ class Evidence:
     def pictures(self) -> set[int]:
         return set(self.study.fates["picture"][self.study.serving(Purpose.PAIR, Purpose.SCENE)].tolist())
 
+    @property
+    def _unedited(self) -> set[int]:
+        known = (self.study.edit == EMPTY) & (self.study.column("fate") != Fate.UNKNOWN)
+        return set(self.study.fates["picture"][known].tolist())
+
     def differences(self, later: "Evidence") -> dict[str, str]:
         found = differences(self.settings, later.settings)
         return {key: found[key] for key in found if key not in ("faces", "croppers", "protocol")} | (
@@ -76,6 +81,8 @@ class Evidence:
 
     def obstacle(self, later: "Evidence", allowed: Sequence[str] | set[str] = ()) -> str:
         """Why the two cannot be compared; empty if they can."""
+        if self.settings.get("library") or later.settings.get("library"):
+            return "" if self._unedited & later._unedited else "they share no photograph at any one crop size"
         found = self.differences(later)
         keys = found.keys() - (_FREE_KEYS - {"faces"}) - PLANNING_KEYS - {*allowed}
         if self.pictures == later.pictures and {*self.study.contrasts} == {*later.study.contrasts}:
@@ -86,7 +93,8 @@ class Evidence:
     def changes(self, later: "Evidence") -> tuple[Result, ...]:
         """Over the pictures that both were shown or, if those are few, over the conditions that both had."""
         before, after = self.study, later.study
-        if 2 * len(self.pictures & later.pictures) >= min(len(self.pictures), len(later.pictures)):
+        shared = 2 * len(self.pictures & later.pictures) >= min(len(self.pictures), len(later.pictures))
+        if shared or self.settings.get("library"):
             watched = Watchlist(after)
             return watched.changes(
                 watched.totals(before, after.fates["picture"]), watched.totals(after, before.fates["picture"])

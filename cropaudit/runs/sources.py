@@ -1,16 +1,14 @@
 """What an audit runs on: a set of faces or a library of photographs."""
 
-import zlib
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from cropaudit import progress
 from cropaudit.core.face import FaceSet
 from cropaudit.core.geometry import Box
 from cropaudit.core.survey import LibrarySet, Survey, carried, shown_size
-from cropaudit.croppers.face_first import most_faces
+from cropaudit.croppers.face_first import box_for_faces
 from cropaudit.design.settings import Settings
 from cropaudit.design.trial_plan import Plan
 from cropaudit.faces.set_files import load_faces
@@ -46,7 +44,7 @@ def with_face_first(plan: Plan, faces: LibrarySet) -> Survey:
             if str(crop) not in crops[photo]:
                 size = shown_size(taken)
                 boxes = [carried(box, taken, size) for box in detected.get(checksum, ())]
-                box = most_faces(boxes, size, crop, partial(zlib.crc32, checksum.encode()))
+                box = box_for_faces(boxes, size, crop, int(checksum[:8], 16))
                 crops[photo][str(crop)] = carried(box, size, taken)
             advance(1)
     photos = (replace(each, face_first=crops[number]) for number, each in enumerate(plan.survey.photos))

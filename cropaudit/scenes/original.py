@@ -9,7 +9,6 @@ from PIL import Image
 from cropaudit.core.geometry import Box, Size
 from cropaudit.core.scene import Pictures, Scene
 from cropaudit.core.trial import Condition
-from cropaudit.faces.pictures import WHOLE_SIDE
 
 _BODY = 7
 """How far an adult reaches below the chin, in face heights."""
@@ -26,6 +25,8 @@ class Original(Scene):
     @classmethod
     def of(cls, taken: Size, face: Box, crop: Size) -> Self:
         """A very large photograph is scaled down, as an import would have done."""
+        from cropaudit.faces.pictures import WHOLE_SIDE  # It loads pandas, which no worker needs.
+
         scale = min(WHOLE_SIDE / max(taken), 1)
         size = Size(*(max(1, round(side * scale)) for side in taken))
         left, top, width, height = (round(side * scale) for side in face)

@@ -45,6 +45,9 @@ def geometry(table: pd.DataFrame) -> Floats:
     terms = [np.ones(len(faces)), risk, *harms(picture / 2), *harms(over_photo(centre, "first", area))]
     terms += [risk * relative, *harms(middle), risk * size, risk * company, risk_of_cut, across, down]
     terms += [*harms(0 * picture), *harms(picture), apart, risk * (relative == 1), risk**2, relative, size]
+    # Croppers that find faces often aim at their centre of mass, or at the middle of a box round them all.
+    terms += harms(over_photo(centre * area[:, None], "sum") / over_photo(area, "sum"))
+    terms += harms((over_photo(faces[:, :2], "min") + over_photo(faces[:, :2] + faces[:, 2:], "max")) / 2)
     return np.column_stack(terms).astype(float)
 
 

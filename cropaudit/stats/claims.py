@@ -1,11 +1,12 @@
 """What may be said of some results: a verdict, a claim and its caveats. `report` only words them."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from cropaudit.core.edit import OF_SKIN, SKIN
 from cropaudit.core.face import CATEGORIES
 from cropaudit.core.fate import Fate
-from cropaudit.core.group import DARKER, LIGHTER, Group
+from cropaudit.core.group import DARKER, LIGHTER, Group, lighter_than
 from cropaudit.core.trial import EMPTY, LADDER, Purpose
 from cropaudit.stats.causes import edit_of
 from cropaudit.stats.checks import NOTABLE_SHIFT, Json
@@ -45,7 +46,12 @@ def claim_of(results: Sequence[Result]) -> Claim:
                 e.measure != "cut",
             ),
         )
-        rivals = (e for e in clear if e.gap * lead.gap < 0 and (e.a == lead.a or LIGHTER in (e.a, lead.a)))
+        rivals = (
+            e
+            for e in clear
+            if e.gap * lead.gap < 0
+            and (e.a == lead.a or (lighter_than(e.a, e.b) and lighter_than(lead.a, lead.b)))
+        )
         caveats = [Caveat("subgroup")] * (not lead.general) + [Caveat("mixed", each) for each in rivals][:1]
         caveats += [Caveat("picked")] * (not lead.whole) + [Caveat("small", lead)] * (
             lead.whole and lead.reach <= 1
@@ -209,7 +215,11 @@ def _on_the_run(study: Study, claim: Claim, results: Sequence[Result], checks: J
     for kind, fate in (("failed", Fate.FAILED), ("unplaced", Fate.UNKNOWN)):
         if trials := int((fates == fate).sum()):
             yield Caveat(kind, facts={"trials": trials, "of": len(fates)})
-    flagged = dict.fromkeys(each["measure"] for each in checks["confounds"] if each["flagged"])
+    if unequal := [each for each in results if each.measure == "failed" and each.biased]:
+        yield Caveat("failed unequally", max(unequal, key=lambda each: each.least_gap))
+    lean = math.copysign(1, lead.gap) if lead and claim.kind == "favours" else 0
+    confounds = (each for each in checks["confounds"] if each["shift"] * lean > -NOTABLE_SHIFT)
+    flagged = dict.fromkeys(each["measure"] for each in confounds if each["flagged"])
     if flagged and claim.kind in ("favours", "alike"):
         yield Caveat("confounds", facts={"names": list(flagged), "explains": claim.kind == "favours"})
     if checks["robustness"] and (names := checks["robustness"]["contradicted_by"]):

@@ -14,7 +14,7 @@ from cropaudit.stats.estimate import ALPHA
 from cropaudit.stats.library import library_figures
 from cropaudit.stats.measures import run_tests
 from cropaudit.stats.planner import more_people
-from cropaudit.stats.results import PAIR_RATE, Caveat, Finding, Verdict
+from cropaudit.stats.results import ALONE, PAIR_RATE, Caveat, Finding, Verdict
 from cropaudit.stats.sensitivity import label_check, robustness
 from cropaudit.stats.study import Study
 
@@ -27,7 +27,11 @@ def finding_of(study: Study) -> Finding:
     found |= {"robustness": robustness(study, rates), "labels": label_check(study, rates)}
     claim, fates = finding_claim(study, results, found), study.trial_fates(Purpose.PAIR, Purpose.SCENE)
     unsettled = claim.kind == "unsettled" and not claim.has("too many unanswered") and not study.pending
-    if unsettled and claim.result and (more := more_people(results, claim.result, study.inflation)):
+    alone = study.people(study.serving(Purpose.LONE))
+    if unsettled and claim.result and claim.result.where == ALONE and alone < study.people():
+        caveat = Caveat("more controls", claim.result, {"people": alone})
+        claim = claim._replace(caveats=(caveat, *claim.caveats))
+    elif unsettled and claim.result and (more := more_people(results, claim.result, study.inflation)):
         found["more_people"] = more
         times = 1 + more / claim.result.estimate.people
         facts = {"people": more, "trials": round(len(set(study.trial)) * (times - 1))}

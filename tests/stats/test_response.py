@@ -10,7 +10,6 @@ EVERY = list(itertools.combinations("1234", 2))
 
 
 @pytest.mark.parametrize("twins", [False, True])
-@pytest.mark.xfail(reason="A fault in claims.py")
 def test_a_cropper_that_drops_both_ends_shows_as_a_hump(twins):
     found = finding(people(40, twins), by(lambda face: -abs(face.lightness - 52.5)))
     assert found.overall.rate == pytest.approx(0.5, abs=0.05)
@@ -73,7 +72,6 @@ def test_a_large_difference_is_flagged_even_where_no_trend_shows():
     assert "face size" in found.warnings[0]
 
 
-@pytest.mark.xfail(reason="A fault in claims.py")
 def test_a_difference_that_works_against_the_finding_is_not_blamed_for_it():
     found = finding(unlike(-1), by(lambda face: face.size + 60 * (face.category < 3)))
     assert (found.favoured, found.confounds[0].flagged, found.warnings) == ("lighter", True, [])
