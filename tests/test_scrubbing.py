@@ -109,7 +109,7 @@ def serve():
     for line in sys.stdin:
         asked = json.loads(line)
         open(asked["output"], "w").write(token)
-        answers = [{"box": [0, 0, 60, 60]}, {"error": {"url": token}}, {"box": token}, {"said": token}]
+        answers = [{"box": [0, 0, 60, 60]}, {"error": {"url": token}}, {"box": token}, {"box": {"a": token}}]
         answers += [{"image": f"https://host/?key={token}"}, {"image": asked["output"]}]
         if (call := next(calls)) == len(answers):
             sys.exit(f"Error: {token}")

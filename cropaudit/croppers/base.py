@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,10 @@ from PIL import Image, ImageStat
 from cropaudit.core.geometry import Box, Size
 from cropaudit.core.scene import Scene
 from cropaudit.core.trial import EMPTY
-from cropaudit.faces.portraits import Portraits
 from cropaudit.scrubbing import shareable
+
+if TYPE_CHECKING:
+    from cropaudit.faces.portraits import Portraits
 
 Scores = NDArray[np.float32]
 _LONGEST_QUOTE = 160
@@ -122,7 +124,7 @@ class Trial(NamedTuple):
     scene: Scene
     cast: tuple[int, ...]
     """For each place, the number of a face in `portraits`, or `EMPTY`."""
-    portraits: Portraits
+    portraits: "Portraits"
 
     def canvas(self, mirror_copy: bool = False) -> Image.Image:
         return self.scene.draw(self.cast, self.portraits, mirror_copy)
