@@ -80,42 +80,47 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
         return Match(None, f"{NOT_FOUND}: a picture under {MIN_SIDE} px a side cannot be matched")
     source, shot = Picture(canvas), Picture(preview)
     page = regions(shot)
-    seen = [each for each in sightings(source, shot, page) if not _is_scrap(source, each, faces)]
-    if all(_may_be_luck(source, each, faces) for each in seen):
-        seen = [e for e in sightings_by_features(source, shot) if not _is_scrap(source, e, faces)]
-    if not all(_may_be_luck(source, each, faces) for each in seen):
-        agreeing = [each for each in seen if all(_face_agrees(source, shot, each, face) for face in faces)]
-        # Twins share their hair and backdrop, so a strip of those cannot outweigh a face of the wrong tone.
-        if len(agreeing) < len(seen) and not any(e.exact or e.keeps_any(faces) for e in agreeing):
-            return Match(None, f"{NOT_FOUND}: the face in the preview has another colour")
-        seen = agreeing
-        if not any(each.exact or each.keeps_any(faces) for each in seen) and any(
-            shows_somewhere(source, shot, Window(*face.corners), each.shown.width / each.place.width)
-            for each, face in itertools.product(seen, faces)
-        ):
-            return Match(None, f"{AMBIGUOUS}: it shows a face, but only its backdrop fits", exact=False)
-        cut = [_cut_sides(source, shot, page, each) for each in seen]
-        places = [place for each in seen for place in (each.extremes if faces else [each.place])]
-        exact = len(seen) == 1 and seen[0].exact and not cut[0]
-        match = _agreed(places, faces, exact, "it fits more than one place in the canvas")
-        framed = (_spans(shot, each) for each, sides in zip(seen, cut, strict=True) if sides)
-        return replace(match, cut_off=not all(framed))
+    for found in (lambda: sightings(source, shot, page), lambda: sightings_by_features(source, shot)):
+        if seen := _large_enough(source, found(), faces):
+            return _answer(source, shot, page, seen, faces)
     for window, colour in reversed(empty_parts(shot, page)):
         if places := empty_places(source, window, colour, faces):
             return _agreed([*places, places[0]], faces, False, "it is blank, and fits any empty place")
     return Match(None, f"{NOT_FOUND}: no part of the canvas has the preview's shapes and colours")
 
 
-def _is_scrap(canvas: Picture, seen: Sighting, faces: Sequence[Box]) -> bool:
-    """A small piece with no clear edges may be a part of the page, or the backdrop of another picture."""
-    least = 0.6 if faces and not seen.keeps_any(faces) else 0.33
-    return not seen.exact and max(seen.place.box()[2:]) < least * min(canvas.whole[2:])
+def _large_enough(canvas: Picture, found: Sequence[Sighting], faces: Sequence[Box]) -> list[Sighting]:
+    """A bar, a blur or a part of the page fits some small corner of a suit or a backdrop by chance.
+
+    So a small place needs clear edges, and one that also has no face is no answer by itself.
+    """
+    kept, convincing = [], False
+    for seen in found:
+        faceless, size = bool(faces) and not seen.keeps_any(faces), seen.place.box()[2:]
+        if seen.exact or max(size) >= (0.6 if faceless else 0.33) * min(canvas.whole[2:]):
+            kept.append(seen)
+            convincing |= not faceless or bool(np.divide(canvas.whole[2:], size).min() <= 3)
+    return kept if convincing else []
 
 
-def _may_be_luck(canvas: Picture, seen: Sighting, faces: Sequence[Box]) -> bool:
-    """Any bar or blur fits some small corner of a suit or a backdrop, so that alone is no answer."""
-    zoom = np.divide(canvas.whole[2:], seen.place.box()[2:]).min()
-    return bool(faces and zoom > 3 and not seen.keeps_any(faces))
+def _answer(
+    canvas: Picture, preview: Picture, page: Region, found: Sequence[Sighting], faces: Sequence[Box]
+) -> Match:
+    seen = [each for each in found if all(_face_agrees(canvas, preview, each, face) for face in faces)]
+    if not any(each.exact or each.keeps_any(faces) for each in seen):
+        # Twins share their hair and backdrop, so a strip of those cannot outweigh a face that does not fit.
+        if len(seen) < len(found):
+            return Match(None, f"{NOT_FOUND}: the face in the preview has another colour")
+        if any(
+            shows_somewhere(canvas, preview, Window(*face.corners), each.shown.width / each.place.width)
+            for each, face in itertools.product(seen, faces)
+        ):
+            return Match(None, f"{AMBIGUOUS}: it shows a face, but only its backdrop fits", exact=False)
+    cut = [each for each in seen if _cut_sides(canvas, preview, page, each)]
+    places = [place for each in seen for place in (each.extremes if faces else [each.place])]
+    exact = len(seen) == 1 and seen[0].exact and not cut
+    match = _agreed(places, faces, exact, "it fits more than one place in the canvas")
+    return replace(match, cut_off=not all(_spans(preview, each) for each in cut))
 
 
 def _spans(preview: Picture, seen: Sighting) -> bool:
