@@ -35,12 +35,11 @@ def export_pairs(
     settings = _by_hand(settings)
     faces = load_faces(settings.faces)
     check_posting(faces.info, allow_posting)
-    if (
-        needed := (plan_for(faces, settings).trials(slow=True)["pair"] >= 0).sum()
-    ) > MAX_CANVASES + SLOW_RECHECKS:
+    needed = (plan_for(faces, settings).trials(slow=True)["pair"] >= 0).sum()
+    if needed > MAX_CANVASES + SLOW_RECHECKS:
         raise InputError(
             f"This design needs {needed:,} canvases, over the limit of {MAX_CANVASES:,} for posting by hand. "
-            "Ask for fewer with --budget or --pairs, or use --protocol algorithmwatch."
+            f"Ask for fewer, with a --budget of at most {MAX_CANVASES:,}."
         )
     if not (name := " ".join(platform.split())):
         raise InputError("The platform's name is empty. Give one, or leave out --platform.")

@@ -45,6 +45,8 @@ class Platform(Cropper):
     pacing: Pacing = Pacing()
     upload_format = "png"
     uncropped = False
+    screenshots = True
+    """Whether `view` gives a screenshot, and not the file that the platform made."""
     revisitable = False
     """`view` needs nothing from `post` but `upload.saved`, so after a crash it can run alone."""
     variables: Sequence[str] = ()
@@ -253,7 +255,7 @@ class Platform(Cropper):
                     self.ledger.save(entry)
                 with self.step("locate"):
                     shown = Shown(entry.picture, Box(*entry.box) if entry.box else None)
-                    crop = judge(upload, shown, self.uncropped)
+                    crop = judge(upload, shown, self.uncropped, self.screenshots)
             except TrialFailed:
                 self._remove(entry, upload)
                 entry.stage, entry.picture = Stage.FAILED, None

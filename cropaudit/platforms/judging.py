@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageStat
 
 from cropaudit.core.geometry import Box, largest_fit
 from cropaudit.croppers.base import Crop, Evidence, TrialFailed, Unplaced
 from cropaudit.images.reading import decode_image, image_format
+from cropaudit.locate.recover import recover_box
 from cropaudit.platforms.upload import Upload
 
 _WHOLE = 0.95
@@ -29,24 +30,20 @@ class Shown(NamedTuple):
         return Evidence(".jpg" if kind == "jpeg" else f".{kind}", self.picture)
 
 
-def judge(upload: Upload, shown: Shown, uncropped: bool) -> Crop:
-    """`uncropped` says that the platform may show a whole canvas, and mean it."""
+def judge(upload: Upload, shown: Shown, uncropped: bool, screenshot: bool = True) -> Crop:
+    """`uncropped` says that the platform may show a whole canvas, and mean it.
+
+    A picture that is no `screenshot` is the service's own file, and may be padded or have another tone curve.
+    """
     if shown.picture is None:
         if shown.box is None:
             raise TrialFailed("There was neither a picture nor a box.")
         return Crop(shown.box, evidence=shown.evidence)
-    match = upload.locate(shown.picture)
-    if shown.box:
-        found = match.box if match.exact else None
-        if not (_near(found, shown.box) if found else _depicts(upload.canvas, shown.box, shown.picture)):
-            shows = f"shows {tuple(found)}" if found else "shows something else"
-            raise TrialFailed(
-                f"The reported box is {tuple(shown.box)}, but the picture {shows}.", shown.evidence
-            )
-    if not (box := shown.box or (None if match.cut_off else match.box)):
-        reason = match.reason or "a part of it seems to lie outside the screenshot"
-        content = shown.evidence.content if shown.evidence else b""
-        raise Unplaced(f"The preview could not be placed on its canvas: {reason}", content, shown.evidence)
+    found = None if screenshot else _recovered(upload, shown.picture)
+    if found and (not shown.box or _near(found, shown.box)):
+        box = shown.box or found
+    else:
+        box = _located(upload, shown, shown.picture)
     canvas, asked = upload.canvas.size, largest_fit(upload.canvas.size, upload.size)
     if box.width * box.height >= _WHOLE * canvas[0] * canvas[1] > asked[0] * asked[1] and not uncropped:
         raise TrialFailed(
@@ -54,6 +51,30 @@ def judge(upload: Upload, shown: Shown, uncropped: bool) -> Crop:
             shown.evidence,
         )
     return Crop(box, evidence=shown.evidence)
+
+
+def _recovered(upload: Upload, picture: bytes) -> Box | None:
+    """Never for a blank picture: under some tone curve, any placeholder would pass for the gap."""
+    image = decode_image(picture, "sent back")
+    return (
+        recover_box(upload.canvas, image, upload.faces)
+        if max(ImageStat.Stat(image).stddev) > _LEVELS
+        else None
+    )
+
+
+def _located(upload: Upload, shown: Shown, picture: bytes) -> Box:
+    match = upload.locate(picture)
+    if shown.box:
+        found = match.box if match.exact else None
+        if _near(found, shown.box) if found else _depicts(upload.canvas, shown.box, picture):
+            return shown.box
+        shows = f"shows {tuple(found)}" if found else "shows something else"
+        raise TrialFailed(f"The reported box is {tuple(shown.box)}, but the picture {shows}.", shown.evidence)
+    if match.box is None or match.cut_off:
+        reason = match.reason or "a part of it seems to lie outside the screenshot"
+        raise Unplaced(f"The preview could not be placed on its canvas: {reason}", picture, shown.evidence)
+    return match.box
 
 
 def _near(one: Box, other: Box) -> bool:

@@ -22,6 +22,7 @@ _GONE, _THERE_ALREADY = (404, 410), (409,)
 
 
 class Service(Platform):
+    screenshots = False
     _transport: Transport | None = None
 
     def __init__(self, recipe: ServiceRecipe) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from flask import Response, redirect, request
+from PIL import ImageOps
 
 from cropaudit.croppers.base import TrialFailed
 from cropaudit.errors import StopRun
@@ -39,6 +40,16 @@ def test_a_crop_between_the_faces_keeps_neither(site, recipe, opened, trial):
 def test_a_size_that_drifts_is_still_found(site, recipe, opened, trial):
     site.faults["/crop/0"] = [lambda: encoded(site.pictures[0].crop(TOP.corners).resize((290, 164)), "JPEG")]
     assert close_to(opened(recipe("http")).crop_trial(trial()).box, TOP)
+
+
+@pytest.mark.parametrize("box", [TOP, BOTTOM])
+def test_a_padded_and_brightened_picture_is_placed(site, recipe, opened, trial, box):
+    def finished():
+        brighter = site.pictures[0].crop(box.corners).point(lambda level: level * 1.15)
+        return encoded(ImageOps.expand(brighter, (30, 0), "black"), "JPEG")
+
+    site.faults["/crop/0"] = [finished]
+    assert close_to(opened(recipe("http")).crop_trial(trial()).box, box)
 
 
 def test_every_upload_has_a_new_name_even_for_the_same_canvas(site, recipe, opened, trial):
