@@ -69,7 +69,7 @@ class Person:
         return f"a{self.id:03}"
 
     @property
-    def kin(self) -> str:
+    def group_key(self) -> str:
         """Their group, as it is matched."""
         return self.group.casefold()
 

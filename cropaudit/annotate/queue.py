@@ -42,7 +42,7 @@ class Queue:
 
     def __init__(self, people: Sequence[Person], seats: Iterable[Seat], rules: Rules, now: float) -> None:
         self._rules = rules
-        self._groups = {person.id: person.kin for person in people}
+        self._groups = {person.id: person.group_key for person in people}
         self._present = [p for p in people if p.stage == "work" and now - p.seen < HELD_SECONDS]
         self._finished: defaultdict[str, set[int]] = defaultdict(set)
         self._seated: defaultdict[str, set[int]] = defaultdict(set)
@@ -58,7 +58,7 @@ class Queue:
     def offers(self, questions: Sequence[Question], person: Person) -> Iterator[Question]:
         """What this person could still be asked, in order. Questions about their own group come first."""
         if self._rules.match_groups:
-            questions = sorted(questions, key=lambda question: person.kin not in question.groups)
+            questions = sorted(questions, key=lambda question: person.group_key not in question.groups)
         return (
             question
             for question in questions
@@ -76,16 +76,16 @@ class Queue:
 
     def _held_for_others(self, question: Question, person: Person) -> bool:
         """Whether people now at work would suit the panel better: by matching the face, or by mixing it."""
-        if person.kin in question.groups:
+        if person.group_key in question.groups:
             return False
         seated = self._seated[question.key] - {person.id}
         others = [
-            other.kin
+            other.group_key
             for other in self._present
             if other.id != person.id and other.id not in seated and self._may_see(question, other)
         ]
         held = sum(group in question.groups for group in others)
         on_panel = {self._groups[member] for member in seated}
-        if person.kin in on_panel:
+        if person.group_key in on_panel:
             held += len(set(others) - on_panel - question.groups)
         return len(seated) + held >= self._rules.per_face

@@ -72,7 +72,7 @@ def score_export(
                 f"{export.folder / SCREENSHOTS}, or name a filled sheet or a folder of screenshots."
             )
         with open_store(folder, write=True) as store:
-            ledger, read = _Ledger(export, store, before), ScreenshotReader(export, before)
+            writer, read = _ResultWriter(export, store, before), ScreenshotReader(export, before)
             unmatched = []
             with (
                 progress.showing(progress.shown() and bool(screenshots)),
@@ -80,20 +80,20 @@ def score_export(
             ):
                 for screenshot in screenshots:
                     if isinstance(reading := read(screenshot), Reading):
-                        ledger.enter(reading)
+                        writer.enter(reading)
                     else:
                         unmatched.append(reading)
                     advance(1)
             for row in rows:
                 if row.says:
-                    ledger.enter(from_words(export, row))
-            unmatched = ledger.eliminate(unmatched)
+                    writer.enter(from_words(export, row))
+            unmatched = writer.eliminate(unmatched)
             after = export.trials()
             store.note(0, "by hand", _method(export, after))
         run = publish(folder, photos)
         pending = [each for each in export.key.postings if after.at[each.trial, "kept"] == Outcome.PENDING]
         missing = tuple(each for each in pending if each.trial in run.studies[0].trials.index)
-        remarks = (*read.remarks, *ledger.remarks(after))
+        remarks = (*read.remarks, *writer.remarks(after))
         account = Account(
             len(after) - len(pending), tuple(unmatched), missing, remarks, len(pending) - len(missing)
         )
@@ -108,7 +108,7 @@ def _inferred(trials: pd.DataFrame) -> "pd.Series[bool]":
     return trials["evidence"].map(lambda name: isinstance(name, str) and INFERRED in name).astype(bool)
 
 
-class _Ledger:
+class _ResultWriter:
     """Stores each reading as it comes, so that an interruption loses nothing, and none counts twice."""
 
     def __init__(self, export: Export, store: Store, before: pd.DataFrame) -> None:

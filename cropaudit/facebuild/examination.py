@@ -31,7 +31,7 @@ _MUCH_PADDING = 0.2
 
 
 @dataclass(frozen=True)
-class Finding:
+class Measurements:
     box: Box
     """In the picture that is kept."""
     source_box: Box
@@ -52,7 +52,7 @@ class Whole:
 
 @dataclass(frozen=True)
 class Accepted:
-    finding: Finding
+    finding: Measurements
     jpeg: bytes
     thumbnail: bytes
     whole: Whole
@@ -83,17 +83,19 @@ def examine(
         notes.append(f"no tone: {why}")
     kept, box = _surroundings(image, face.box)
     look = measured(Face("", "", "", box, ""), _rough_portrait(kept, box))
-    finding = Finding(box, face.box, round(padded, 3), look.background, look.contrast, reading, tuple(notes))
+    finding = Measurements(
+        box, face.box, round(padded, 3), look.background, look.contrast, reading, tuple(notes)
+    )
     return Accepted(finding, _jpeg(kept), thumbnail(level), _whole(image, finding))
 
 
-def whole_of(image: Image.Image, finding: Finding) -> Whole:
+def whole_of(image: Image.Image, finding: Measurements) -> Whole:
     """For a picture that was examined before whole pictures were kept."""
     turns = [way for turn, way in _TURNS.items() if _TURNED.format(turn) in finding.notes]
     return _whole(image.transpose(turns[0]) if turns else image, finding)
 
 
-def _whole(upright: Image.Image, finding: Finding) -> Whole:
+def _whole(upright: Image.Image, finding: Measurements) -> Whole:
     view = window(finding.source_box, _KEPT_SHAPE)
     if max(view.left, view.top, upright.width - view.right, upright.height - view.bottom) <= 0:
         return Whole(None, finding.box)

@@ -21,7 +21,7 @@ from cropaudit.facebuild.duplicates import SAME, Lookalikes
 from cropaudit.facebuild.examination import MIN_FACE, examine
 from cropaudit.facebuild.journal import Journal, Kept, open_journal
 from cropaudit.facebuild.label_table import Label
-from cropaudit.facebuild.quota import Cell, Quota
+from cropaudit.facebuild.quota import Quota, Stratum
 from cropaudit.facebuild.rejections import Reason, Refusal, Rejection
 from cropaudit.facebuild.tones import stored_category
 from cropaudit.faces.detection import Detector
@@ -81,7 +81,7 @@ def generate_faces(
             "min_face": min_face,
         }
         _check_settings(journal, settings)
-        tally = _Tally(journal, quota, painter.origin)
+        selection = _Selection(journal, quota, painter.origin)
 
         def make(key: str, request: prompts.Request) -> Kept | Refusal:
             return journal.record(key, examine(painter.paint(request.text, request.seed), detector, min_face))
@@ -89,15 +89,17 @@ def generate_faces(
         for key, outcome in list(journal.outcomes()):
             category, stored = journal.recall(key)
             request = prompts.Request(**stored)
-            tally.add(key, category, request, outcome if journal.is_sound(outcome) else make(key, request))
-        if tally.displaced:
+            selection.add(
+                key, category, request, outcome if journal.is_sound(outcome) else make(key, request)
+            )
+        if selection.displaced:
             raise InputError(
-                f"{out} holds {count(tally.displaced, 'face')} that this quota has no place for. Ask for at "
+                f"{out} holds {count(selection.displaced, 'face')} that this quota has no place for. Ask for at "
                 "least the earlier --quota, --categories and --genders, or give --out a new folder."
             )
         try:
-            with progress.bar("Generating", places, len(tally.entries) - tally.deleted) as advance:
-                for number in itertools.count(tally.pictures):
+            with progress.bar("Generating", places, len(selection.entries) - selection.deleted) as advance:
+                for number in itertools.count(selection.pictures):
                     if number >= limit or not (cell := quota.next_cell()):
                         break
                     key, request = (
@@ -105,15 +107,19 @@ def generate_faces(
                         prompts.request(seed, number, cell[1], quota.skin_for(cell), template),
                     )
                     journal.remember(key, (cell[0], dataclasses.asdict(request)))
-                    advance(tally.add(key, cell[0], request, make(key, request)))
+                    advance(selection.add(key, cell[0], request, make(key, request)))
                     journal.commit()
         finally:
-            if tally.pictures:
-                write_json(out / RECORD_FILE, {"format": FORMAT, **settings, "pictures": tally.pictures})
+            if selection.pictures:
+                write_json(out / RECORD_FILE, {"format": FORMAT, **settings, "pictures": selection.pictures})
                 built = assemble(
-                    journal, tally.edits, tally.entries, tally.rejections, _info(out, painter.origin)
+                    journal,
+                    selection.edits,
+                    selection.entries,
+                    selection.rejections,
+                    _info(out, painter.origin),
                 )
-    return Generated(built, tally.pictures, _shortfall(tally, limit) if quota.short else None)
+    return Generated(built, selection.pictures, _shortfall(selection, limit) if quota.short else None)
 
 
 def begun_with(out: Path, model: str | None) -> dict[str, Any]:
@@ -135,14 +141,14 @@ def _check_settings(journal: Journal, settings: dict[str, Any]) -> None:
     journal.remember("settings", settings)
 
 
-class _Tally:
+class _Selection:
     """A picture's fate follows from those before it, so a resumed run ends as an unbroken one does."""
 
     def __init__(self, journal: Journal, quota: Quota, origin: Origin) -> None:
         self.quota, self.edits, self._origin = quota, Edits(journal), origin
         self.entries: list[Entry] = []
         self.rejections: list[Rejection] = []
-        self.fates: dict[Cell, Counter[str]] = {}
+        self.fates: dict[Stratum, Counter[str]] = {}
         self.pictures = self.deleted = self.displaced = 0
         self._lookalikes = Lookalikes(journal.thumbnail)
 
@@ -200,11 +206,11 @@ def _info(out: Path, origin: Origin) -> SetInfo:
     )
 
 
-def _shortfall(tally: _Tally, limit: int) -> str:
-    quota, lines = tally.quota, []
+def _shortfall(selection: _Selection, limit: int) -> str:
+    quota, lines = selection.quota, []
     for cell in quota.short:
         fates = ", ".join(
-            f"{fate}: {number}" for fate, number in tally.fates.get(cell, Counter()).most_common()
+            f"{fate}: {number}" for fate, number in selection.fates.get(cell, Counter()).most_common()
         )
         tried = f"{count(quota.asked[cell], 'picture')} asked for" + (f" ({fates})" if fates else "")
         lines.append(
@@ -222,4 +228,4 @@ def _shortfall(tally: _Tally, limit: int) -> str:
             f"Each of these went {count(quota.patience, 'picture')} without a new face. Raise --patience "
             "to go on, or start a new set with another --model or --prompt."
         )
-    return "\n".join([f"The quota was not met after {count(tally.pictures, 'picture')}.", *lines, why])
+    return "\n".join([f"The quota was not met after {count(selection.pictures, 'picture')}.", *lines, why])

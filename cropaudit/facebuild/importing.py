@@ -72,7 +72,7 @@ def import_faces(
             journal, {source: paths[source] for source in sources}, detector, min_face, workers
         )
         with closing(outcomes):
-            entries, rejections, keys = _sort_out(journal, sources, outcomes, table)
+            entries, rejections, keys = _entries_and_rejections(journal, sources, outcomes, table)
         stated = {"kind": kind, "description": description, "licence": licence}
         stated = (journal.recall("stated") or {}) | {
             name: text for name, text in stated.items() if text is not None
@@ -123,7 +123,7 @@ def _outcomes(
     known = {
         key: outcome
         for key, outcome in journal.outcomes()
-        if journal.is_sound(outcome) and _stands(outcome, min_face)
+        if journal.is_sound(outcome) and _is_still_valid(outcome, min_face)
     }
     earlier = journal.recall("keys") or {}
     with progress.bar("Importing", len(paths)) as advance:
@@ -150,7 +150,7 @@ def _outcomes(
                 advance(1)
 
 
-def _stands(outcome: Kept | Refusal, min_face: int) -> bool:
+def _is_still_valid(outcome: Kept | Refusal, min_face: int) -> bool:
     """Whether an earlier outcome holds whatever the least face height was then."""
     if isinstance(outcome, Kept):
         return outcome.finding.source_box.height >= min_face
@@ -174,7 +174,7 @@ def _examine_file(
         return "", Refusal(Reason.UNREADABLE, str(error.strerror).lower())
 
 
-def _sort_out(
+def _entries_and_rejections(
     journal: Journal, sources: Sequence[str], outcomes: Iterator[tuple[str, Kept | Refusal]], labels: Labels
 ) -> tuple[list[Entry], list[Rejection], set[str]]:
     entries: dict[str, Entry] = {}

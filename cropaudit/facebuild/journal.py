@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from cropaudit.core.geometry import Box
 from cropaudit.database import open_database
 from cropaudit.errors import InputError, StopRun
-from cropaudit.facebuild.examination import Accepted, Finding, Whole
+from cropaudit.facebuild.examination import Accepted, Measurements, Whole
 from cropaudit.facebuild.rejections import Refusal
 from cropaudit.files import replacing, sha256
 
@@ -37,7 +37,7 @@ _MIGRATIONS = (
 class Kept:
     file: str
     sha256: str
-    finding: Finding
+    finding: Measurements
     whole: tuple[str, str, Box] | None = None
     """The whole picture's file and checksum, and the face's box in it. The first release kept none."""
 

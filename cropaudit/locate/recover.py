@@ -46,7 +46,7 @@ def recover_box(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] 
     fallback = None
     # Most croppers take the largest crop there is, so every finish is tried at that size first.
     for zoomed in (False, True):
-        for crop in _readings(source, image):
+        for crop in _hypotheses(source, image):
             if not (fits := crop.best_fits(zoomed)) or not crop.holds(fits[0]):
                 continue
             if crop.colour_error(fits[0]) < _SAME_COLOURS:
@@ -56,7 +56,7 @@ def recover_box(canvas: Image.Image, cropped: Image.Image, faces: Sequence[Box] 
     return fallback[0].agreed_box(fallback[1], faces) if fallback else None
 
 
-def _readings(canvas: Picture, image: Picture) -> Iterator["_Crop"]:
+def _hypotheses(canvas: Picture, image: Picture) -> Iterator["_Crop"]:
     """The image as a bare crop, and then under each guess at its finish."""
     yield _Crop(canvas, image, image.whole, image.whole, any_tone=False)
     for part, piece in bare_parts(image):

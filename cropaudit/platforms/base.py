@@ -193,11 +193,11 @@ class Platform(Cropper):
     def _look_for_stop(self) -> None:
         """Raise `StopRun` at any sign that the platform does not want more."""
 
-    def _sitting(self) -> contextlib.AbstractContextManager[object]:
+    def _during_upload(self) -> contextlib.AbstractContextManager[object]:
         """Held for the length of one upload."""
         return contextlib.nullcontext()
 
-    def _adopt(self, recipe: Recipe) -> None:
+    def _use_recipe(self, recipe: Recipe) -> None:
         self.url, self.upload_format, self.uncropped = recipe.url, recipe.upload_format, recipe.uncropped
         self.variables = tuple(dict.fromkeys(slots(recipe.model_dump(exclude={"sign_in"}), "variable")))
         self.info = describe(recipe)
@@ -216,7 +216,7 @@ class Platform(Cropper):
                     return crop
             self.ledger.wait_for_turn()
             entry = Entry(new_name(), key, self.info.version)
-            return self._carry_on(entry, upload_of(entry))
+            return self._finish_upload(entry, upload_of(entry))
 
     def _recover(self, entry: Entry, upload: Upload) -> Crop | None:
         """Finish an interrupted upload if that can be done without posting; otherwise remove it."""
@@ -225,9 +225,9 @@ class Platform(Cropper):
         viewable = entry.stage == Stage.VIEWED or (entry.stage == Stage.POSTED and self.revisitable)
         if viewable and entry.version == self.info.version:
             with contextlib.suppress(TrialFailed):
-                return self._carry_on(entry, upload)
+                return self._finish_upload(entry, upload)
         elif not entry.removed:
-            with self._sitting():
+            with self._during_upload():
                 self._remove(entry, upload)
         if not failed:
             entry.stage, entry.picture = Stage.INTERRUPTED, None
@@ -238,8 +238,8 @@ class Platform(Cropper):
         self.ledger.save(entry)
         return None
 
-    def _carry_on(self, entry: Entry, upload: Upload) -> Crop:
-        with self._sitting():
+    def _finish_upload(self, entry: Entry, upload: Upload) -> Crop:
+        with self._during_upload():
             try:
                 if entry.stage == Stage.BEGUN:
                     with self.step("post"):

@@ -177,13 +177,13 @@ class BrowserProbe(Platform):
     def _at_sign_in(self) -> Iterator[None]:
         self._signing_in = True
         try:
-            with self._sitting():
+            with self._during_upload():
                 yield
         finally:
             self._signing_in = False
 
     @contextlib.contextmanager
-    def _sitting(self) -> Iterator[None]:
+    def _during_upload(self) -> Iterator[None]:
         from playwright.sync_api import Error
 
         try:

@@ -96,7 +96,7 @@ Read = Annotated[Source, BeforeValidator(lambda it: {"json": it} if isinstance(i
 Saves = dict[str, Read]
 
 
-class Step(Model):
+class BrowserStep(Model):
     """One thing done in the browser."""
 
     open: Text | None = None
@@ -140,7 +140,7 @@ class SignIn(Model):
     signed_in: Text
     """A selector for something that shows once the sign-in has worked."""
     signed_out: Text | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[BrowserStep, ...] = ()
 
 
 class Window(Model):
@@ -236,9 +236,9 @@ class BrowserRecipe(Recipe):
     limits: Limits = Limits()
     browser: Window = Window()
     sign_in: SignIn | None = None
-    post: tuple[Step, ...]
-    view: tuple[Step, ...]
-    clean_up: tuple[Step, ...] = ()
+    post: tuple[BrowserStep, ...]
+    view: tuple[BrowserStep, ...]
+    clean_up: tuple[BrowserStep, ...] = ()
 
     @model_validator(mode="after")
     def _whole(self) -> Self:

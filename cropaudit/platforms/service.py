@@ -26,7 +26,7 @@ class Service(Platform):
     _transport: Transport | None = None
 
     def __init__(self, recipe: ServiceRecipe) -> None:
-        self._adopt(recipe)
+        self._use_recipe(recipe)
         self.recipe, self.pacing = recipe, recipe.pacing
         self.revisitable = not any(request.image or request.box for request in recipe.post)
         self._shown = Shown()

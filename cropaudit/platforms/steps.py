@@ -7,7 +7,7 @@ from cropaudit.croppers.base import TrialFailed
 from cropaudit.errors import InputError
 from cropaudit.platforms.browser import BrowserProbe
 from cropaudit.platforms.judging import Shown
-from cropaudit.platforms.recipe import BrowserRecipe, SignIn, Source, Step
+from cropaudit.platforms.recipe import BrowserRecipe, BrowserStep, SignIn, Source
 from cropaudit.platforms.replies import Reply, narrowed
 from cropaudit.platforms.templates import slots
 from cropaudit.platforms.upload import Upload
@@ -15,7 +15,7 @@ from cropaudit.platforms.upload import Upload
 
 class RecipeProbe(BrowserProbe):
     def __init__(self, recipe: BrowserRecipe) -> None:
-        self._adopt(recipe)
+        self._use_recipe(recipe)
         self.recipe, self.pacing, self.limits = recipe, recipe.pacing, recipe.limits
         self.browser, self.sign_in = recipe.browser, recipe.sign_in
         self.revisitable = recipe.view[0].open is not None
@@ -48,14 +48,18 @@ class RecipeProbe(BrowserProbe):
         return True
 
     def _sign_in_unattended(self, sign_in: SignIn) -> None:
-        self._perform("sign_in", [Step(open=sign_in.url), *sign_in.steps, Step(wait=sign_in.signed_in)], None)
+        self._perform(
+            "sign_in",
+            [BrowserStep(open=sign_in.url), *sign_in.steps, BrowserStep(wait=sign_in.signed_in)],
+            None,
+        )
 
     def _text(self, template: str | None, upload: Upload | None) -> str:
         return (
             self.secrets.fill(template or "", upload.value) if upload else self.secrets.fill(template or "")
         )
 
-    def _perform(self, phase: str, steps: Sequence[Step], upload: Upload | None) -> None:
+    def _perform(self, phase: str, steps: Sequence[BrowserStep], upload: Upload | None) -> None:
         for number, step in enumerate(steps, 1):
             with self.step(f"{phase} {number} ({step.label})"):
                 reply = self._act_for_reply(step, upload)
@@ -63,7 +67,7 @@ class RecipeProbe(BrowserProbe):
                     assert upload
                     upload.saved[name] = narrowed(name, self._read(source, reply, upload), source)
 
-    def _act_for_reply(self, step: Step, upload: Upload | None) -> Reply | None:
+    def _act_for_reply(self, step: BrowserStep, upload: Upload | None) -> Reply | None:
         if not step.reply:
             self._act(step, upload)
             return None
@@ -77,7 +81,7 @@ class RecipeProbe(BrowserProbe):
             raise TrialFailed(f"The platform answered {response.status}.")
         return Reply(response.status, response.headers, response.body() if wanted else b"")
 
-    def _act(self, step: Step, upload: Upload | None) -> None:
+    def _act(self, step: BrowserStep, upload: Upload | None) -> None:
         target = self._text(str(getattr(step, step.action)), upload)
         shown = self.page.locator(target).filter(visible=True).first
         if step.open:

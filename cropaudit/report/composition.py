@@ -24,7 +24,7 @@ _GAP_ALPHA = 0.05
 
 
 @dataclass(frozen=True)
-class Cell:
+class Headcount:
     category: int | None
     gender: str
     faces: int
@@ -51,7 +51,7 @@ class MissRate:
 
 
 @dataclass(frozen=True)
-class Gap:
+class MissGap:
     by: str
     worst: MissRate
     best: MissRate
@@ -65,7 +65,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignFit:
     name: str
     flags: str
     pairs: int | None
@@ -84,17 +84,17 @@ class Composition:
     faces: int
     people: int
     genders: list[str]
-    cells: list[Cell]
+    cells: list[Headcount]
     groups: dict[str, int]
     labels: str
     label_sources: dict[str, int]
     doubtful: int
     rejected: dict[str, int]
     misses: list[MissRate]
-    gaps: list[Gap]
+    gaps: list[MissGap]
     warnings: list[str]
 
-    def rows(self) -> dict[int | None, list[Cell]]:
+    def rows(self) -> dict[int | None, list[Headcount]]:
         return {cell.category: [c for c in self.cells if c.category == cell.category] for cell in self.cells}
 
 
@@ -111,7 +111,7 @@ def describe(faceset: FaceSet, rejections: Sequence[Rejection]) -> Composition:
     for category, gender in product([*CATEGORIES, *({None} & {face.category for face in faces})], genders):
         held = by_cell[category, gender]
         people = _people([face for face in held if category or face.identity not in toned])
-        cells.append(Cell(category, gender, len(held), people, sum(face.doubtful for face in held)))
+        cells.append(Headcount(category, gender, len(held), people, sum(face.doubtful for face in held)))
     misses = miss_rates(faces, rejections)
     gaps = _gaps(misses)
     return Composition(
@@ -205,7 +205,7 @@ def _known_category(face: Face, any_given: bool) -> str:
     return face.extra.get("asked_category") or (category if known else "")
 
 
-def _gaps(misses: Sequence[MissRate]) -> list[Gap]:
+def _gaps(misses: Sequence[MissRate]) -> list[MissGap]:
     gaps = []
     for by in dict.fromkeys(rate.by for rate in misses):
         if len(rates := [rate for rate in misses if rate.by == by and rate.group != _UNLABELLED]) > 1:
@@ -215,11 +215,11 @@ def _gaps(misses: Sequence[MissRate]) -> list[Gap]:
             best = min(rates, key=lambda one: (one.rate, -one.pictures))
             table = np.array([[one.missed, one.pictures - one.missed] for one in (worst, best)])
             p = float(fisher_exact(table).pvalue) * math.comb(len(rates), 2)
-            gaps.append(Gap(by, worst, best, worst.rate - best.rate, min(p, 1.0)))
+            gaps.append(MissGap(by, worst, best, worst.rate - best.rate, min(p, 1.0)))
     return gaps
 
 
-def _miss_warnings(misses: Sequence[MissRate], gaps: Sequence[Gap]) -> list[str]:
+def _miss_warnings(misses: Sequence[MissRate], gaps: Sequence[MissGap]) -> list[str]:
     if misses and not any(rate.by == "category" for rate in misses):
         return [
             "No categories were given, so it cannot be told whether the detector missed one tone more than "
@@ -243,7 +243,7 @@ def _face_warnings(faceset: FaceSet) -> list[str]:
     return [*warnings, *disagreements.warnings(faceset)]
 
 
-def designs(faceset: FaceSet) -> list[Design]:
+def designs(faceset: FaceSet) -> list[DesignFit]:
     """The default audit, all pairs and each protocol, as the planner would fill them."""
     tried: list[tuple[str, str, dict[str, str]]] = [
         ("default", "", {}),
@@ -255,7 +255,7 @@ def designs(faceset: FaceSet) -> list[Design]:
         settings = load_audit(given=given).settings
         if absent := [gender_noun(gender) for gender in settings.genders if gender not in genders]:
             problem = f"cannot be filled: no faces are labelled as {' or '.join(absent)}"
-            found.append(Design(name, flags, None, None, problem))
+            found.append(DesignFit(name, flags, None, None, problem))
             continue
         try:
             pairing = choose_pairs(faceset, settings)
@@ -263,9 +263,9 @@ def designs(faceset: FaceSet) -> list[Design]:
             problem = str(error).partition("cannot fill this design: ")[2].partition(". Ask")[0] or str(error)
             first, *others = problem.split("; ")
             more = f", and {count(len(others), 'more shortfall')}" if others else ""
-            found.append(Design(name, flags, None, None, f"cannot be filled: {first}{more}"))
+            found.append(DesignFit(name, flags, None, None, f"cannot be filled: {first}{more}"))
         else:
             found.append(
-                Design(name, flags, len(pairing.pairs), _people(pairing.faces), budget=settings.budget)
+                DesignFit(name, flags, len(pairing.pairs), _people(pairing.faces), budget=settings.budget)
             )
     return found

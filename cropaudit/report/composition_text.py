@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from cropaudit.core.face import Face, SetInfo
 from cropaudit.facebuild.rejections import FILE, Rejection
 from cropaudit.phrases import count, gender_noun, percent
-from cropaudit.report.composition import Composition, Design
+from cropaudit.report.composition import Composition, DesignFit
 from cropaudit.tone.scales import CATEGORY_TYPES
 
 _MOST_LISTED, _MOST_NOTES = 20, 8
@@ -68,7 +68,7 @@ def notes_text(faces: Sequence[Face], dropped: Sequence[str]) -> str:
     return _printable(lines)
 
 
-def designs_text(designs: Sequence[Design]) -> str:
+def designs_text(designs: Sequence[DesignFit]) -> str:
     return _printable(
         ["", "Designs", *_table([[one.flags or one.name, one.outcome] for one in designs], left=2)]
     )

@@ -18,7 +18,7 @@ from cropaudit.faces.pictures import picture_paths
 from cropaudit.files import write_text
 from cropaudit.images.reading import load_image
 from cropaudit.report import disagreements
-from cropaudit.report.composition import Composition, Design
+from cropaudit.report.composition import Composition, DesignFit
 from cropaudit.report.rendering import GREY, INK, figure, figure_uri, picture_uri, render
 from cropaudit.tone.scales import CATEGORY_TYPES
 
@@ -43,7 +43,7 @@ def write_datasheet(
     path: Path,
     faceset: FaceSet,
     makeup: Composition,
-    designs: Sequence[Design],
+    designs: Sequence[DesignFit],
     rejections: Sequence[Rejection],
     photos: bool = True,
 ) -> None:
