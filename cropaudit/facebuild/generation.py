@@ -94,8 +94,8 @@ def generate_faces(
             )
         if selection.displaced:
             raise InputError(
-                f"{out} holds {count(selection.displaced, 'face')} that this quota has no place for. Ask for at "
-                "least the earlier --quota, --categories and --genders, or give --out a new folder."
+                f"{out} holds {count(selection.displaced, 'face')} that this quota has no place for. Ask for "
+                "at least the earlier --quota, --categories and --genders, or give --out a new folder."
             )
         try:
             with progress.bar("Generating", places, len(selection.entries) - selection.deleted) as advance:

@@ -75,8 +75,10 @@ class DesignFit:
 
     @property
     def outcome(self) -> str:
-        filled = f"{count(self.pairs or 0, 'pair')} of {count(self.people or 0, 'person', 'people')}"
-        return self.problem or (f"up to {filled}, within {self.budget:,} trials" if self.budget else filled)
+        if self.pairs is None:
+            return self.problem or "compares each person with an edit of themselves"
+        filled = f"{count(self.pairs, 'pair')} of {count(self.people or 0, 'person', 'people')}"
+        return f"up to {filled}, within {self.budget:,} trials" if self.budget else filled
 
 
 @dataclass(frozen=True)
@@ -256,6 +258,9 @@ def designs(faceset: FaceSet) -> list[DesignFit]:
         if absent := [gender_noun(gender) for gender in settings.genders if gender not in genders]:
             problem = f"cannot be filled: no faces are labelled as {' or '.join(absent)}"
             found.append(DesignFit(name, flags, None, None, problem))
+            continue
+        if settings.edits:
+            found.append(DesignFit(name, flags, None, None))
             continue
         try:
             pairing = choose_pairs(faceset, settings)
