@@ -164,7 +164,7 @@ def test_a_secret_that_the_service_echoes_is_in_no_byte_written(cli, site, recip
     for number in range(5):
         site.faults[f"/crop/{number}"] = [lambda: (f"{request.headers['Authorization']} {request.url}", 400)]
     view = 'view = [{ url = "/crop/{id}?key=${KEY}", image = true, basic_auth = ["me", "${KEY}"] }]'
-    (causes,) = audit_without_a_leak(cli, drawn, [str(recipe("http", view))])
+    (causes,) = audit_without_a_leak(cli, drawn, [str(recipe("http", view))], protocol="pairs")
     assert "Basic ${basic_auth} ${SITE}/crop/0?key=${KEY}" in causes
 
 
