@@ -7,11 +7,11 @@ import random
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageStat
+from PIL import ExifTags, Image, ImageDraw, ImageStat
 
 from cropaudit.core.face import Face, FaceSet, SetInfo
 from cropaudit.core.geometry import Box, box_around
-from cropaudit.faces.set_files import save_faces
+from cropaudit.faces.set_files import load_faces, save_faces
 from cropaudit.files import sha256
 
 SMALL = {"size": "64x330"}
@@ -46,6 +46,18 @@ def draw_set(folder, each=6, twins=False, genders=("female", "male"), name="draw
     faceset = FaceSet(SetInfo(name, "rendered", twins=twins), tuple(faces), folder.resolve())
     save_faces(faceset)
     return faceset
+
+
+def photographs(folder, people, right=True):
+    """For each of these people of `twins`, a wide picture with them at one side, and a camera's tag."""
+    twins, tags = load_faces("twins"), Image.Exif()
+    tags[ExifTags.Base.Make] = "Camera of a friend"
+    Path(folder).mkdir(exist_ok=True)
+    for number in people:
+        picture = Image.new("RGB", (480, 177), (90, 110, 130))
+        with Image.open(twins.folder / twins.faces[4 * number + number % 4].file) as portrait:
+            picture.paste(portrait.reduce(5), (340 if right else 20, 0))
+        picture.save(Path(folder, f"Jane {number}.jpg"), exif=tags)
 
 
 def _slots(image):

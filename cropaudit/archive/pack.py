@@ -4,6 +4,7 @@ import dataclasses
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -53,6 +54,8 @@ class Packed:
 def pack_run(folder: Path, archive: Path, photos: bool = False) -> Packed:
     """Everything derived is made anew from the trials, so the archive agrees with itself."""
     record = read_record(folder)
+    if photos and record.survey and not record.survey.may_show:
+        raise InputError("The licence of this library's photographs forbids passing them on. Drop --photos.")
     if archive.exists():
         raise InputError(f"{archive} is there already. Move it away, or choose another --out.")
     archive.parent.mkdir(parents=True, exist_ok=True)
@@ -66,21 +69,24 @@ def pack_run(folder: Path, archive: Path, photos: bool = False) -> Packed:
 
 def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
     own, public = record.faces.folder is not None, not record.own_pictures
-    _copy_trials(folder, stage, maps=photos or public)
+    shared = record.as_shared().without_file_names(FACES)
+    both = zip(record.faces.faces, shared.faces.faces, strict=True)
+    renamed = {Path(old.file).name: new.file for old, new in both if old.file != new.file}
+    _copy_trials(folder, stage, renamed, maps=photos or public)
     for path in (folder / EVIDENCE).glob("[!.]*") if photos or public else ():
         # What a failed trial leaves is a screenshot of the whole page, with whoever was signed in.
         if path.is_file() and not path.is_symlink() and (photos or not path.stem.endswith("-failed")):
             _copy(path, stage / EVIDENCE / path.name)
-    shared = record.as_shared()
     shared = with_backdrops_at(_without_private(shared) if own else shared, BACKDROPS)
     backdrops = record.settings.backdrops
     for number, path in enumerate(backdrops.paths() if photos and backdrops else ()):
         _copy(path, stage / BACKDROPS / f"{number}{path.suffix}")
     if own and photos:
-        faces = record.faces.faceset()
-        for face, path in zip(faces.faces, picture_paths(faces), strict=True):
-            _copy(path, stage / FACES / face.file)
-        save_faces(dataclasses.replace(shared.faces.faceset(), folder=stage / FACES))
+        files = (face.file for face in shared.faces.faces)
+        for file, path in dict(zip(files, picture_paths(record.faces.faceset()), strict=True)).items():
+            _copy(path, stage / FACES / file)
+        if not record.survey:
+            save_faces(dataclasses.replace(shared.faces.faceset(), folder=stage / FACES))
     # The report finds the pictures by their full path, which the archive's own record must not hold.
     located = dataclasses.replace(shared.faces, folder=str(stage / FACES) if own else None)
     write_record(stage, with_backdrops_at(dataclasses.replace(shared, faces=located), str(stage / BACKDROPS)))
@@ -107,7 +113,9 @@ def with_backdrops_at(record: Record, folder: str) -> Record:
 def _without_private(record: Record) -> Record:
     """With no path of the set, no names of the original files, and only the columns that define groups."""
     used = {name for each in record.contrasts for group in (each.a, each.b) for name in group.columns}
-    settings = record.settings.model_copy(update={"faces": FACES})
+    settings, info = record.settings.model_copy(update={"faces": FACES}), record.faces.info
+    if record.survey:  # A library is named after its folder.
+        settings, info = record.settings, dataclasses.replace(info, name="library")
     faces = tuple(
         dataclasses.replace(face, source="", extra={k: v for k, v in face.extra.items() if k in used})
         for face in record.faces.faces
@@ -116,14 +124,20 @@ def _without_private(record: Record) -> Record:
         record,
         settings=settings,
         command=record.command and command_for(settings),
-        faces=dataclasses.replace(record.faces, folder=FACES, faces=faces),
+        faces=dataclasses.replace(record.faces, info=info, folder=FACES, faces=faces),
     )
 
 
-def _copy_trials(folder: Path, stage: Path, maps: bool) -> None:
+def _copy_trials(folder: Path, stage: Path, renamed: Mapping[str, str], maps: bool) -> None:
+    @cache
+    def cleaned(text: str) -> str:
+        for name in sorted((name for name in renamed if name in text), key=len, reverse=True):
+            text = text.replace(name, renamed[name])
+        return shareable(text)
+
     with open_store(folder) as store, connect(stage / "trials.db") as copy:
         store.copy_to(copy)
-        copy.create_function("shareable", 1, cache(shareable))
+        copy.create_function("shareable", 1, cleaned)
         with copy:
             # Earlier releases left more in them.
             copy.execute("UPDATE notes SET text = shareable(text)")

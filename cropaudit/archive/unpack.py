@@ -29,6 +29,7 @@ from cropaudit.design.pairing import MAX_TRIALS
 from cropaudit.design.settings import MAX_CANVAS_PIXELS
 from cropaudit.errors import InputError
 from cropaudit.files import check_format
+from cropaudit.runs.library_tables import MEND, SKIPPED
 from cropaudit.runs.record import read_record, write_record
 from cropaudit.runs.trial_tables import TABLES
 from cropaudit.runs.trials_db import open_store
@@ -38,7 +39,7 @@ MAX_BYTES = 8 * 10**9
 MAX_TEXT_BYTES = 200 * 10**6
 _TEXTS = (MANIFEST, CHECKSUMS, "run.json", "summary.json", "report.html")
 _NEEDED = (*_TEXTS, "trials.db", "trials.csv")
-_KNOWN = {*_NEEDED, README, *(f"{table}.csv" for table in TABLES)}
+_KNOWN = {*_NEEDED, README, MEND, SKIPPED, *(f"{table}.csv" for table in TABLES)}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -22,6 +22,7 @@ from cropaudit.faces.set_files import load_faces
 from cropaudit.files import sha256
 from cropaudit.report.run_page import run_report
 from cropaudit.report.scored_run import Run
+from cropaudit.runs.library_tables import library_tables
 from cropaudit.runs.trial_tables import TABLES, trial_table
 from cropaudit.stats.results import Finding
 from cropaudit.stats.summary import summary
@@ -91,8 +92,7 @@ def _summary(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
         found.notes.append(
             f"It says that cropaudit {archive.version[:40]!r} packed it, and this is {__version__}, so the "
             "counts of summary.json were compared, but not its tests or its wording. Rely on the finding "
-            "that is "
-            "worked out here."
+            "that is worked out here."
         )
     for each in list(_differences(stated, ours, "summary"))[:_DIFFERENCES_SHOWN]:
         yield f"summary.json does not follow from the trials: {each}."
@@ -100,8 +100,10 @@ def _summary(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
 
 def _tables(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
     same_version = archive.version == __version__
-    for table in TABLES:
-        name, rows = f"{table}.csv", trial_table(run.studies, table)
+    tables = {f"{table}.csv": trial_table(run.studies, table) for table in TABLES}
+    if run.record.survey and same_version:
+        tables |= library_tables(run.record.survey, run.studies)
+    for name, rows in tables.items():
         if name in archive.checksums:
             found.checked.append(name)
             write_csv(run.folder / "again.csv", rows)
@@ -176,9 +178,7 @@ def _other_files(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
 
 
 def _is_part(theirs: pd.DataFrame, ours: pd.DataFrame) -> bool:
-    """Another version's table may have fewer rows and columns, and may not tell the two kinds of failure
-    apart.
-    """
+    """Another version's table may have fewer rows and columns, and only one kind of failure."""
     ours = ours.reindex(columns=theirs.columns).replace("unknown", "failed")
     return "trial" in theirs and len(theirs.replace("unknown", "failed").merge(ours)) == len(theirs)
 

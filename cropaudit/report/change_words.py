@@ -12,6 +12,7 @@ from cropaudit.runs.observed import Observed
 from cropaudit.stats.boxes import Boxes
 from cropaudit.stats.change import POSITION, is_gap, leading, size
 from cropaudit.stats.claims import claim_of
+from cropaudit.stats.estimate import Interval
 from cropaudit.stats.measures import is_broad
 from cropaudit.stats.results import PAIR_RATE, Finding, Result
 from cropaudit.stats.summary import pair_rate
@@ -19,11 +20,16 @@ from cropaudit.stats.summary import pair_rate
 REDRAWN = "The pictures may not have been the same pixels, so this need not be a change in the cropper."
 ANOTHER_RUN = "A cropper that varies only rarely could do that too, and another run would tell."
 _TOLD = 3
+_LIBRARY = {"lost": "Subjects cropped out", "cut": "Cut or cropped out", "avoidable": "Avoidable crops"}
+
+
+def _setting(result: Result) -> str:
+    return setting(result) + (f", under {cause_words.name(result)}" if "change" in result.where else "")
 
 
 def name(change: Result) -> str:
     if change.measure in FATES:
-        what = f"faces {FATES[change.measure]} {setting(change)}"
+        what = f"faces {FATES[change.measure]} {_setting(change)}"
         return (
             f"gap in {what} ({short_name(change.b)} less {short_name(change.a)})" if is_gap(change) else what
         )
@@ -62,7 +68,7 @@ def told(change: Result) -> str:
         sign = -1 if (change.b_rate or change.a_rate) < 0 else 1
         (first, its), (second, other) = [(change.b, spans[1]), (change.a, spans[0])][::sign]
         text = (
-            f"{setting(change)}, {first.noun} {FATES[change.measure]} {its}, and {second.noun} {other} (gap "
+            f"{_setting(change)}, {first.noun} {FATES[change.measure]} {its}, and {second.noun} {other} (gap "
         )
     else:
         text = f"{name(change)} {spans[-1]} ("
@@ -97,7 +103,7 @@ def direction(moved: Sequence[Result]) -> str:
             text = f"it became more even, to the benefit of {helped}"
     alike = (each for each in moved if each.biased and each.a == lead.a and each.measure != POSITION)
     mixed = any((each.gap > 0) != rose for each in alike)
-    return f"{setting(lead)}, {text}" + ", though other figures moved the other way" * mixed
+    return f"{_setting(lead)}, {text}" + ", though other figures moved the other way" * mixed
 
 
 def announced(what: str, moved: Sequence[Result], boxes: Boxes | None) -> str:
@@ -196,7 +202,10 @@ def largest_gap(finding: Finding) -> str:
     clear = [
         each
         for each in finding.results
-        if each.biased and each.measure in FATES and (not repeated or _adds_to_the_pair_rate(finding, each))
+        if each.biased
+        and each.measure in FATES
+        and "change" not in each.where
+        and (not repeated or _adds_to_the_pair_rate(finding, each))
     ]
     each = claim_of(clear).result or max(
         telling(finding), key=lambda each: abs(each.gap) / each.margin, default=None
@@ -206,7 +215,7 @@ def largest_gap(finding: Finding) -> str:
     sides = [
         f"{percent(rate)} of {short_name(of)}" for of, rate in ((each.b, each.b_rate), (each.a, each.a_rate))
     ]
-    text = f"{' and '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {setting(each)}"
+    text = f"{' and '.join(sides[:: 1 if each.gap > 0 else -1])} {FATES[each.measure]} {_setting(each)}"
     return text if each.biased else f"None is clear. The widest could be chance: {text}"
 
 
@@ -215,8 +224,16 @@ def rate_figure(test: Result) -> str:
     return percent(rate) + f" ({'–'.join(map(percent, ci))})" * (rate is not None)
 
 
+def library_shares(finding: Finding) -> dict[str, tuple[float | None, Interval]]:
+    """Under each title, a share and its interval. It is empty unless the run is of a library."""
+    found = finding.checks.get("library")
+    return {title: (found[key], found[f"{key}_ci"]) for key, title in _LIBRARY.items() if found}
+
+
 def figures(finding: Finding) -> Iterator[str]:
     """A run in brief."""
+    if shares := library_shares(finding):
+        yield " ".join(f"{title}: {percent(share)}." for title, (share, _) in shares.items())
     for cause in filter(cause_words.is_skin, finding.causes):
         yield f"{cause_words.name(cause)}, {cause.scene}: {cause_words.figure(cause)}."
     for test in finding.pair_rates:

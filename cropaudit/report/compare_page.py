@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cropaudit.core.trial import BOX_COLUMNS
+from cropaudit.core.trial import BOX_COLUMNS, EMPTY
 from cropaudit.errors import InputError
 from cropaudit.phrases import count, sentence_case
 from cropaudit.report import change_words as say
@@ -55,9 +55,9 @@ def _chart(compared: Compared) -> Chart | None:
 
 
 def _examples(compared: Compared) -> Iterator[examples.Example]:
-    """Drawn at random from the pictures in which a fate changed or, failing that, a box."""
+    """Drawn at random from the unedited pictures in which a fate changed or, failing that, a box."""
     old, new = (
-        seen.study.fates[seen.study.counted]
+        seen.study.fates[seen.study.counted & (seen.study.edit == EMPTY)]
         .drop_duplicates(["picture", "place"])
         .join(seen.study.trials[BOX_COLUMNS], on="trial")
         for seen in compared.sides.values()

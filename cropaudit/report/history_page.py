@@ -56,7 +56,7 @@ def _charts(track: Track) -> list[Chart]:
     first, latest = tested[0], tested[-1]
     people = count(latest.study.people(), "person", "people")
     breaks = [(_moment(turn.last).timestamp() + _moment(turn.first).timestamp()) / 2 for turn in track.turns]
-    source = f"{count(len(tested), 'run')} with the same {people}, {say.between(first, latest)} (UTC)."
+    source = f"{count(len(tested), 'run')}, the latest with {people}, {say.between(first, latest)} (UTC)."
     source += " A dashed line marks a change of behaviour, or a likely one." * bool(breaks)
     timeline = partial(_Timeline, "over-time", "lines", source=source, breaks=breaks)
     runs = []
@@ -94,5 +94,13 @@ def _charts(track: Track) -> list[Chart]:
             for group, rate, colour in ((each.a, each.a_rate, TEAL), (each.b, each.b_rate, PURPLE))
         ]
         charts.append(timeline(f"Who was {fate}", "The share of each group’s faces.", marks=marks))
+    shares = [
+        mark(*share, block=title, colour=BLUE)
+        for mark, finding in runs
+        for title, share in say.library_shares(finding).items()
+    ]
+    charts.append(
+        timeline("Who was cut out of the photographs", "Upright lines are 95% intervals.", marks=shares)
+    )
     charts = charts if len(latest.study.scenes) == 1 else charts[1:] + charts[:1]
     return [chart for chart in charts if any(mark.value or mark.ci for mark in chart.marks)]

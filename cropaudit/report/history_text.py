@@ -134,7 +134,7 @@ class Track:
     def titles(self) -> list[str]:
         """Of `figures`."""
         if not self.entries[0].study.has_pairs:
-            return ["Largest gap"]
+            return [*say.library_shares(self.entries[0].finding), "Largest gap"]
         groups = {test.a for entry in self.entries for test in entry.finding.pair_rates}
         return [
             f"{sentence_case(short_name(groups.pop())) if len(groups) == 1 else 'First'} kept",
@@ -146,7 +146,8 @@ class Track:
         finding, tests = entry.finding, entry.finding.pair_rates
         rates = "\n".join(f"{label(test)}: " * (len(tests) > 1) + say.rate_figure(test) for test in tests)
         of_pairs = [rates, percent(finding.checks["no_face"]["rate"])] if entry.study.has_pairs else []
-        return [*of_pairs, say.largest_gap(finding)]
+        shares = (percent(share) for share, _ in say.library_shares(finding).values())
+        return [*of_pairs, *shares, say.largest_gap(finding)]
 
 
 @dataclass(frozen=True)
@@ -190,6 +191,7 @@ def _entry_json(entry: Observed) -> dict[str, Any]:
         "rates": [
             {key: each[key] for key in ("a", "b", "rate", "ci")} for each in as_json(finding.pair_rates)
         ],
+        "library": as_json(finding.checks.get("library")),
         "measures": as_json(say.general(finding)),
     }
 

@@ -53,6 +53,9 @@ def _turns(entries: Sequence[Observed]) -> tuple[Turn, ...]:
         return ()
     # A series may have gained lone faces since it began.
     watched = max(tested, key=lambda entry: len(entry.answers.first)).study
+    if watched.library:  # Photographs come and go, and that is no change in the cropper.
+        shared = set.intersection(*(entry.evidence.pictures for entry in tested))
+        watched = watched.only(watched.fates["picture"].isin(shared))
     found = shifts(
         ((entry.study, entry.answers) for entry in tested),
         Watchlist(watched),

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from cropaudit.design.settings import Settings
 from cropaudit.design.trial_plan import plan_for
-from cropaudit.faces.set_files import load_faces
 from cropaudit.platforms.base import Platform
 from cropaudit.report.watch_words import too_slow
+from cropaudit.runs.sources import faces_for
 from cropaudit.watch.schedule import Period
 
 
@@ -19,7 +19,7 @@ def pace_warnings(settings: Settings, croppers: Sequence[object], every: Period)
             hosts.setdefault("/".join(getattr(cropper, "url", "").split("/")[:3]), []).append(cropper)
     if not hosts:
         return
-    trials, now = len(plan_for(load_faces(settings.faces), settings).trials(slow=True)), datetime.now(UTC)
+    trials, now = len(plan_for(faces_for(settings), settings).trials(slow=True)), datetime.now(UTC)
     for platforms in hosts.values():
         paces = [
             (timedelta(days=1) / p.pacing.daily_quota, timedelta(seconds=p.pacing.delay)) for p in platforms

@@ -14,14 +14,13 @@ from cropaudit.cropper_specs import resolve_all
 from cropaudit.croppers.base import Cropper
 from cropaudit.design.audit_file import Audit, load_audit
 from cropaudit.errors import CropauditError, CropperChanged, InputError, StopRun
-from cropaudit.faces.set_files import load_faces
 from cropaudit.report import watch_words as say
 from cropaudit.report.cause_words import EXPLAINS_ONLY
 from cropaudit.report.history_page import write_history
 from cropaudit.report.history_text import Track
 from cropaudit.report.scored_run import Run
 from cropaudit.result import AuditResult
-from cropaudit.run_audit import run_audit
+from cropaudit.run_audit import prepared, run_audit
 from cropaudit.runs.folder import locked
 from cropaudit.runs.record import changes_since, design
 from cropaudit.runs.series import runs_in
@@ -51,7 +50,7 @@ def load_watched(file: Path) -> Watched:
     audit = load_audit(file)
     if not audit.settings.croppers:
         raise InputError(f'{file} names no cropper. Add a line such as: croppers = ["smartcrop"]')
-    if audit.settings.edits:
+    if audit.settings.explains:
         raise InputError(f"{file}: {EXPLAINS_ONLY}")
     schedule = Schedule.parse(audit.schedule, f"{file}, [schedule]")
     return Watched(
@@ -173,8 +172,8 @@ def _croppers(audit: Audit) -> Sequence[Cropper]:
 
 
 def _changed_since(run: Run, audit: Audit) -> str:
-    faces, infos = load_faces(audit.settings.faces), [each.info for each in _croppers(audit)]
-    return "; ".join(changes_since(run.record, audit.settings, faces, infos).values())
+    audit, faces, croppers = prepared(audit)
+    return "; ".join(changes_since(run.record, audit.settings, faces, [c.info for c in croppers]).values())
 
 
 def _counted(state: State, step: Call, now: datetime) -> State:

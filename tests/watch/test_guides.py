@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.planted import photographs
+
 GUIDES = Path(__file__).parents[2] / "docs" / "guides"
 BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
 
@@ -43,18 +45,22 @@ def follow(cli, monkeypatch, tmp_path):
     return steps
 
 
-def test_the_auditors_guide(follow, webhook):
+def test_the_auditors_guide(follow, webhook, assets):
+    photographs("photos", range(3))
     printed = follow("auditor.md")
     assert "Nothing is due" in printed[1]
     assert "No change of behaviour found in 2 runs" in printed[3]
     assert "exactly the same box" in printed[4]
+    assert "Subjects cropped out" in printed[-2]
+    assert "exactly the same box" in printed[-1]
     assert [post["event"] for post in webhook.posts] == ["test"]
 
 
 def test_the_journalists_guide(follow, assets):
     pytest.importorskip("torch")
     printed = follow("journalist.md")
-    assert json.loads(Path("runs/story/summary.json").read_bytes())["results"][0]["trials"] == 180
+    assert json.loads(Path("runs/starter-twitter/summary.json").read_bytes())["results"][0]["trials"] == 180
+    assert "Pairs:" in printed[0]
     assert "exactly the same box" in printed[2]
     assert list(Path("figures").glob("*.svg"))
     assert "story.zip verifies" in printed[6]

@@ -14,7 +14,7 @@ def pack(
     run: flag.RunFolder,
     out: Annotated[Path | None, Option(metavar="FILE", help="The archive [default: RUN.zip].")] = None,
     photos: Annotated[
-        bool, Option("--photos/--no-photos", help="Put in your own set's pictures, and every screenshot.")
+        bool, Option("--photos/--no-photos", help="Put in your own pictures, and every screenshot.")
     ] = False,
     as_json: flag.Json = False,
 ) -> None:
@@ -31,7 +31,7 @@ def pack(
     print(f"Packed {packed.files:,} files into {archive}.")
     if packed.own_photos is not None:
         print(
-            "Your own pictures are in it."
+            "Your own pictures are in it as they are, with any place or date in their files."
             if photos
             else "Your own pictures are left out; --photos adds them."
         )
