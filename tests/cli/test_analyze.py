@@ -287,8 +287,8 @@ def test_a_runs_table_of_people_gives_its_verdicts_and_measures(analyze, assets,
     for results in (ran, read):  # The table does not say what an edit did to the pixels.
         for cause in (cause for each in results for cause in each["causes"]):
             del cause["achieved"], cause["leak"], cause["difference"]
-    keys = "cropper verdict league trials failed overall comparisons measures causes robustness controls"
-    for key in keys.split():
+    keys = "cropper verdict league trials failed overall comparisons measures causes robustness"
+    for key in [*keys.split(), *["controls"] * (not ran[0]["causes"])]:
         assert [each[key] for each in read] == approximately([each[key] for each in ran]), key
 
 

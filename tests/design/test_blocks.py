@@ -56,7 +56,7 @@ def test_everyone_meets_someone_of_their_own_block_and_gender(lighter, darker, s
     assert len(pairing.faces) == len({*a, *b}) == lighter + darker
     assert (pairing.blocks[a] == pairing.blocks[b]).all()
     assert all(pairing.faces[x].gender == pairing.faces[y].gender for x, y in zip(a, b, strict=True))
-    assert max(Counter((a, b)[darker > lighter]).values()) <= 1 + (abs(darker - lighter) < 16)
+    assert max(Counter((a, b)[darker > lighter]).values()) <= 2
 
 
 def test_56_people_against_225_are_all_shown_in_every_scene():

@@ -26,7 +26,7 @@ def watch(cli, assets):
 def test_added_photographs_are_no_change_and_lost_subjects_are(cli, watch):
     Path("a.toml").write_text(f"{AUDIT}edits = false")
     photographs("secret-album", range(12))
-    assert watch()["outcome"] == "finished"
+    assert watch()["message"].startswith("Finished")
     photographs("secret-album", range(12, 24), right=False)
     assert watch()["alerts"] == []
     Path("worse").touch()
