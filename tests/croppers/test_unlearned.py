@@ -72,7 +72,7 @@ def test_a_run_knows_its_file_and_whom_it_was_fitted_to(assets, drawn):
     fitted = tuple(face.key for face in drawn.faces if face.id in ("male0-1", "male1-4"))
     write_layers(file, layers(), dataclasses.replace(ORIGIN, fitted_to=fitted))
     design = {"faces": drawn.folder, "comparisons": ["1-4"], "controls": 4, "canvas": SMALL, "out": "run"}
-    design |= {"genders": "male", "pairs": "all"}
+    design |= {"protocol": "pairs", "genders": "male", "pairs": "all"}
     done = cropaudit.audit(["twitter", f"unlearned:{file}"], **design)
     own, changed = ([w for w in each["warnings"] if "fitted" in w] for each in done.summary["results"])
     assert not own
