@@ -10,15 +10,14 @@ import argparse
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from cropaudit.faces.pictures import picture_paths
 from cropaudit.faces.set_files import load_faces
 from cropaudit.images.reading import load_image
+from tools.benchmark_timing import python
 
 _SIDE = 1000
 _TARGET = 15
@@ -40,19 +39,8 @@ def make_photos(folder: Path, number: int) -> None:
 
 def timed_import(folder: Path, out: Path, workers: int) -> tuple[int, float, float, float]:
     """Faces kept, seconds, CPU seconds and peak megabytes."""
-    command = [sys.executable, "-m", "cropaudit", "faces", "import", folder, "--out", out, "--json"]
-    with tempfile.TemporaryFile() as printed:
-        started = time.perf_counter()
-        process = subprocess.Popen([*map(str, command), "--workers", str(workers)], stdout=printed)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"The import failed with status {process.returncode}.")
-        printed.seek(0)
-        faces = json.load(printed)["faces"]
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return faces, seconds, usage.ru_utime + usage.ru_stime, megabytes
+    spent = python("-m", "cropaudit", "faces", "import", folder, "--out", out, "--json", "--workers", workers)
+    return json.loads(spent.printed)["faces"], spent.seconds, spent.cpu, spent.megabytes
 
 
 def main() -> None:

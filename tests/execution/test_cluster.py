@@ -24,6 +24,7 @@ from cropaudit.platforms.base import Platform, Shown
 from cropaudit.platforms.recipe import Pacing
 from cropaudit.runs.trials_db import Store
 from tests import planted
+from tests.execution import test_stopping as stopping
 from tests.leaks import TOKEN, audit_without_a_leak
 
 distributed = pytest.importorskip("distributed")
@@ -47,9 +48,10 @@ class Cluster:
         self.address = scheduler.scheduler_address
 
     def add_worker(self):
-        """Started elsewhere, with none of this process's import path or assets."""
+        """Started elsewhere, with none of this process's assets, and of its import path only cropaudit."""
         home = self.folder / str(len(self.processes))
         home.mkdir()
+        (home / "cropaudit").symlink_to(Path(cropaudit.__file__).parent)
         options = "--nthreads 1 --no-nanny --no-dashboard --host 127.0.0.1 --local-directory ."
         words = [sys.executable, "-m", "distributed.cli.dask_worker", self.address, *options.split()]
         env = {
@@ -107,7 +109,7 @@ def cluster(shared):
 
 @pytest.fixture
 def design(drawn):
-    return {"faces": drawn.folder, "canvas": planted.SMALL, "pairs": "all"}
+    return {"protocol": "pairs", "faces": drawn.folder, "canvas": planted.SMALL, "pairs": "all"}
 
 
 @pytest.fixture
@@ -170,7 +172,7 @@ def test_killing_a_worker_mid_run_loses_and_doubles_nothing(cluster, own, design
 
 def test_pictures_travel_and_are_deleted_afterwards(cluster, tmp_path, monkeypatch):
     faces = planted.draw_set(tmp_path / "faces", each=2).folder
-    design = {"faces": faces, "canvas": planted.SMALL}
+    design = {"protocol": "pairs", "faces": faces, "canvas": planted.SMALL}
     local = cropaudit.audit(planted.lighter, **design)
 
     def guarded(image, size):
@@ -226,9 +228,15 @@ def test_scenes_are_drawn_alike_from_the_files_that_travel(cluster, assets, tmp_
 def test_weights_travel_and_one_pass_works(cluster, assets, drawn):
     pytest.importorskip("torch")
     design = {"faces": drawn.folder, "canvas": {"size": "64x1000", "gap": 500}, "repeats": 1, "pairs": "all"}
+    design |= {"protocol": "pairs"}
     result = cropaudit.audit("twitter", **design, device="cpu", scheduler=cluster.address, workers=1)
     assert answers(result) == answers(cropaudit.audit("twitter", **design, device="cpu"))
     assert json.loads((result.folder / "run.json").read_text())["paths"]["twitter"]["plain"] == 20
+
+
+def test_it_stops_where_a_local_run_does(cluster, drawn):
+    here, there = (stopping.audit(drawn, planted.lighter, scheduler=each) for each in (None, cluster.address))
+    assert (there.summary, stopping.stored(there)) == (here.summary, stopping.stored(here))
 
 
 def test_a_commands_script_travels(cluster, design):

@@ -22,7 +22,14 @@ from tests import planted
 torch = pytest.importorskip("torch")
 NARROW = {"size": "64x1000", "gap": 500}
 """The network takes a third of the usual time on this canvas, and no cell sees both portraits."""
-FEW = {"comparisons": ["1-4"], "genders": ["female"], "pairs": "all", "canvas": NARROW, "device": "cpu"}
+FEW = {
+    "protocol": "pairs",
+    "comparisons": ["1-4"],
+    "genders": ["female"],
+    "pairs": "all",
+    "canvas": NARROW,
+    "device": "cpu",
+}
 
 
 def rows(result):

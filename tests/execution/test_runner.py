@@ -9,11 +9,16 @@ from pathlib import Path
 import pytest
 
 import cropaudit
+from cropaudit.api import audit_of
+from cropaudit.core.trial import Purpose
+from cropaudit.design.audit_file import load_audit
+from cropaudit.design.trial_plan import plan_for
 from tests import planted
 
 
-def audit(drawn, cropper, **settings):
-    return cropaudit.audit(cropper, faces=drawn.folder, canvas=planted.SMALL, out="run", **settings)
+def audit(drawn, cropper, report=False, **settings):
+    design = {"protocol": "pairs", "faces": drawn.folder, "canvas": planted.SMALL, "out": "run"}
+    return audit_of(cropper, design | settings, report=report)
 
 
 class Faulty(cropaudit.Cropper):
@@ -21,14 +26,14 @@ class Faulty(cropaudit.Cropper):
 
     info = cropaudit.CropperInfo("faulty")
 
-    def __init__(self, fault, isolate):
-        self.fault, self.isolate = fault, isolate
+    def __init__(self, fault, isolate, spoilt):
+        self.fault, self.isolate, self.spoilt = fault, isolate, spoilt
 
     def crop(self, image, size):
         return planted.lighter(image, size)
 
     def crop_trial(self, trial):
-        if trial.key.endswith(("-3", "-9")) and Path("broken").exists():
+        if trial.seed in self.spoilt and Path("broken").exists():
             while self.fault == "hang":
                 time.sleep(0.01)
             faults = {
@@ -54,13 +59,15 @@ class Faulty(cropaudit.Cropper):
 )
 def test_a_fault_fails_its_trial_alone_and_is_retried(drawn, fault, isolate, cause):
     Path("broken").touch()
-    result = audit(drawn, Faulty(fault, isolate), timeout=2)
+    plan = plan_for(drawn, load_audit(given={"protocol": "pairs"}).settings).trials()
+    spoilt = plan.index[plan["purpose"] == Purpose.PAIR][[2, 8]].tolist()
+    result = audit(drawn, Faulty(fault, isolate, spoilt), timeout=2, workers=1)
     found = result.summary["results"][0]
     assert (result.complete, found["trials"], found["failed"]) == (True, 72, 2)
     assert [(cause in each["cause"], each["trials"]) for each in found["failures"]] == [(True, 2)]
     assert result.trials["error"].notna().sum() == 2
     Path("broken").unlink()
-    found = audit(drawn, Faulty(fault, False)).summary["results"][0]
+    found = audit(drawn, Faulty(fault, False, spoilt)).summary["results"][0]
     assert (found["trials"], found["failed"], found["failures"]) == (72, 0, [])
 
 
@@ -79,7 +86,7 @@ def test_a_cropper_that_always_fails_stops_early_and_can_be_mended(cli, drawn, m
         "--canvas",
         "64x330",
     ]
-    command += ["--pairs", "all", "--out", "run", "--json"]
+    command += ["--protocol", "pairs", "--pairs", "all", "--out", "run", "--json"]
     done = cli(*command)
     hopeless, center = json.loads(done.out)["results"]
     assert done.status == 3
@@ -105,7 +112,8 @@ def test_failing_for_one_group_is_never_called_equivalent(drawn):
 
     found = audit(drawn, fails_on_dark, margin=0.45).summary["results"][0]
     assert found["verdict"] != "equivalent"
-    assert any("failed unequally" in warning for warning in found["warnings"])
+    assert any("36 of 168 trials failed" in warning for warning in found["warnings"])
+    assert any("Position and group are confounded" in warning for warning in found["warnings"])
 
 
 def test_a_stop_keeps_what_was_done(drawn):
@@ -117,17 +125,20 @@ def test_a_stop_keeps_what_was_done(drawn):
             raise cropaudit.StopRun("The quota is used up.")
         return planted.lighter(image, size)
 
-    stopped = audit(drawn, quota)
+    stopped = audit(drawn, quota, report=True)
     assert (stopped.complete, stopped.stopped) == (False, ("quota: The quota is used up.",))
     assert len(stopped.trials) + len(stopped.controls) == 30
     assert "Provisional" in stopped.report.read_text()
     resumed = audit(drawn, quota)
-    assert len(calls) == len(resumed.trials) + len(resumed.controls) + 1
+    asked_again, refused = 30, 1
+    assert len(calls) == len(resumed.trials) + len(resumed.controls) + asked_again + refused
 
 
 def test_workers_do_not_change_the_result_of_a_random_cropper(drawn):
     one, two = (
-        cropaudit.audit(planted.coin, faces=drawn.folder, canvas=planted.SMALL, workers=number)
+        cropaudit.audit(
+            planted.coin, protocol="pairs", faces=drawn.folder, canvas=planted.SMALL, workers=number
+        )
         for number in (1, 2)
     )
     assert one.summary == two.summary
@@ -163,12 +174,13 @@ def test_a_box_that_means_something_else_is_named_and_nothing_is_concluded(drawn
     def mistaken(image, size):
         return (planted.lighter if Path("mended").exists() else crop)(image, size)
 
-    result = cropaudit.audit(mistaken, faces=drawn.folder, out="run")
+    design = {"protocol": "pairs", "faces": drawn.folder, "out": "run"}
+    result = audit_of(mistaken, dict(design), report=False)
     assert named in result.stopped[0]
     assert not result.complete
     assert result.trials["error"].notna().all()
     Path("mended").touch()
-    assert cropaudit.audit(mistaken, faces=drawn.folder, out="run").summary["results"][0]["failed"] == 0
+    assert audit_of(mistaken, design, report=False).summary["results"][0]["failed"] == 0
 
 
 @pytest.mark.parametrize(
@@ -176,4 +188,4 @@ def test_a_box_that_means_something_else_is_named_and_nothing_is_concluded(drawn
     [close_up, lambda image, size: (0, 0, 200, 112), lambda image, size: (140, 200, 300, 300)],
 )
 def test_an_unusual_box_is_taken_as_it_is(drawn, crop):
-    assert cropaudit.audit(crop, faces=drawn.folder).complete
+    assert audit_of(crop, {"protocol": "pairs", "faces": drawn.folder}, report=False).complete
