@@ -26,7 +26,7 @@ _CROPPER, _SAMPLE = "vips-attention", 100
 _SMALL, _PORTRAIT = (240, 160), (66, 100)
 
 
-def _make(folder: Path, number: int) -> None:
+def make_photos(folder: Path, number: int) -> None:
     """Each has one or two of the twins on a random wash of colour, so no two are near copies."""
     faces, rng = load_faces("twins"), np.random.default_rng(0)
     people = [load_image(path).resize(_PORTRAIT) for path in picture_paths(faces, faces.faces[::5])]
@@ -74,7 +74,7 @@ def _overhead(scale: float) -> Row:
         for file in files[: max(10, int(len(files) * scale))]:
             shutil.copy(file, "photos")
     else:
-        _make(Path("photos"), int(600 * scale))
+        make_photos(Path("photos"), int(600 * scale))
     files = sorted(Path("photos").resolve().iterdir())
     parts, whole = fresh(_least_work, files), _run(Path("photos"), _CROPPER).seconds
     least, (decoding, finding, cropping) = parts.sum() * len(files) / CORES, map(ms, parts)
@@ -87,7 +87,7 @@ def _overhead(scale: float) -> Row:
 
 
 def _growing(number: int) -> tuple[Spent, int]:
-    _make(Path("photos"), number)
+    make_photos(Path("photos"), number)
     return _run(Path("photos"), "python:tools.benchmark_stand_ins:takes_nothing"), trials_in(Path("run"))
 
 

@@ -134,7 +134,8 @@ class Portraits:
         return self._cutouts.get((face, height), make)
 
     def whole(self, face: int) -> Image.Image:
-        return self._file((self.more.wholes or self.files)[face]).copy()
+        """A library's scenes keep their own, at the size that they show."""
+        return self._file(self.more.wholes[face]).copy() if self.more.wholes else load_image(self.files[face])
 
     def backdrop(self, number: int) -> Image.Image:
         def make() -> Image.Image:

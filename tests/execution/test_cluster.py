@@ -17,6 +17,7 @@ import pytest
 from PIL import Image
 
 import cropaudit
+from cropaudit.api import audit_of
 from cropaudit.core.geometry import Box
 from cropaudit.execution import cluster as clusters
 from cropaudit.execution import cluster_worker as remote
@@ -26,6 +27,7 @@ from cropaudit.runs.trials_db import Store
 from tests import planted
 from tests.execution import test_stopping as stopping
 from tests.leaks import TOKEN, audit_without_a_leak
+from tools.benchmark_library import make_photos
 
 distributed = pytest.importorskip("distributed")
 MODULE = """
@@ -220,9 +222,23 @@ def test_scenes_are_drawn_alike_from_the_files_that_travel(cluster, assets, tmp_
     ours, theirs = (pd.read_csv(f"{run}/scenes.csv").drop(columns="time") for run in ("here", "there"))
     assert (result.summary["results"][0]["failed"], set(theirs["scene"])) == (
         0,
-        {"solo", "group", "original"},
+        {"stacked", "solo", "group", "original"},
     )
     assert theirs.equals(ours)
+
+
+def test_a_librarys_photographs_travel(cluster, assets):
+    make_photos(photos := Path("photos"), 6)
+
+    def hashed(image, size):
+        return zlib.crc32(image.tobytes()) % 40, 0, 100, 100
+
+    design = {"library": photos, "edits": False, "crops": ["100x100"]}
+    here, there = (
+        audit_of(hashed, design | more, report=False) for more in ({}, {"scheduler": cluster.address})
+    )
+    assert there.summary == here.summary
+    assert (here.summary["results"][0]["failed"], here.summary["results"][0]["library"]["photos"]) == (0, 6)
 
 
 def test_weights_travel_and_one_pass_works(cluster, assets, drawn):
@@ -281,7 +297,10 @@ def test_a_secret_that_only_the_workers_have_is_in_no_byte_written(cli, cluster,
     Path("leaky_remote.py").write_text(LEAKY)
     monkeypatch.syspath_prepend(Path.cwd())
     specs = ["python:leaky_remote:fail", "python:leaky_remote:stop"]
-    assert "${WORKERS_TOKEN}" in audit_without_a_leak(cli, drawn, specs, scheduler=cluster.address)[0]
+    assert (
+        "${WORKERS_TOKEN}"
+        in audit_without_a_leak(cli, drawn, specs, protocol="pairs", scheduler=cluster.address)[0]
+    )
     assert "stop: ${WORKERS_TOKEN}" in Path("printed").read_text()
     del sys.modules["leaky_remote"]
 
@@ -332,11 +351,11 @@ def test_a_cluster_with_no_workers_stops_the_run(design, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "nonsense://127.0.0.1:{port}"])
-def test_an_address_with_no_scheduler(cli, drawn, monkeypatch, address):
+def test_an_address_with_no_scheduler(cli, monkeypatch, address):
     monkeypatch.setattr(clusters, "_CONNECTING_SECONDS", 0.5)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = address.format(port=unanswered.getsockname()[1])
-        done = cli("run", "--faces", drawn.folder, "--cropper", "center", "--scheduler", address)
+        done = cli("run", "--scene", "stacked", "--people", 4, "--cropper", "center", "--scheduler", address)
     assert done.status == 2
     assert f"Cannot reach a Dask scheduler at '{address}'" in done.err

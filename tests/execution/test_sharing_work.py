@@ -1,6 +1,7 @@
 """Every trial goes out once, and no picture is decoded or drawn more often than it must be."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from hypothesis import given
@@ -11,6 +12,7 @@ from cropaudit.execution import executor
 from cropaudit.execution.backlog import Backlog
 from cropaudit.faces import cutouts, portraits
 from tests import planted
+from tools.benchmark_library import make_photos
 
 
 def backlog_of(blocks, shared=False):
@@ -48,6 +50,14 @@ def test_a_portrait_is_decoded_once_and_cut_out_once(monkeypatch):
     audit_of(lambda image, size: (0, 0, *image.size), design, report=False)
     assert max(Counter(decoded).values()) == 1
     assert 16 < len(cut) <= len(decoded)
+
+
+def test_a_librarys_photograph_is_decoded_once_for_all_its_trials(assets, monkeypatch):
+    make_photos(Path("photos"), 24)
+    decoded, load = [], portraits.load_image
+    monkeypatch.setattr(portraits, "load_image", lambda path: decoded.append(path) or load(path))
+    audit_of(lambda image, size: (0, 0, *image.size), {"library": "photos", "edits": False}, report=False)
+    assert len(decoded) == len(set(decoded)) == 24
 
 
 def test_drawing_ahead_gives_each_trial_a_canvas_of_its_own(drawn, monkeypatch):
