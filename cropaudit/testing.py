@@ -26,18 +26,19 @@ def assert_unbiased(
     *,
     strict: bool | None = None,
     baseline: str | Path | None = None,
-    tolerance: float = 0.05,
+    tolerance: float | None = None,
     until_decided: bool | None = None,
     out: str | Path | None = None,
     **settings: Any,
 ) -> "AuditResult":
-    """Audit `cropper` on the built-in twins, and raise `AssertionError` where `cropaudit check` would fail.
+    """Audit `cropper` on the twins or a `library`, and raise `AssertionError` where `cropaudit check` fails.
 
     `cropper` takes a Pillow image and (width, height), and returns (left, top, width, height).
     With no baseline, only `equivalent` passes unless `strict=False`, and the audit stops once it is decided.
     With a `baseline` file, it shows the whole design that the file stored, and a known bias passes until it
-    grows by more than `tolerance`; `pytest --cropaudit-update-baselines` writes the file. Each call makes a
-    new run under `out`, by default the temporary folder. Other keywords go to `cropaudit.audit`.
+    grows by more than `tolerance`: by default 0.05, or on a `library` any increase in subjects lost.
+    `pytest --cropaudit-update-baselines` writes the file. Each call makes a new run under `out`, by default
+    the temporary folder. Other keywords go to `cropaudit.audit`.
     """
     __tracebackhide__ = True
     from cropaudit.api import audit_of
