@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from cropaudit.errors import InputError
 from cropaudit.images.colour import declared_space, to_srgb
@@ -55,6 +55,18 @@ def load_original(path: Path) -> Original:
             return _decode(file, path)
     except OSError as error:
         raise UnreadableImage(path, str(error.strerror).lower(), "Check the path.") from error
+
+
+def orientation(path: Path) -> int:
+    """The EXIF orientation, from 1 to 8, by which `load_image` has turned a file's pixels."""
+    try:
+        with _warning_filters, warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            # Pillow would decode a whole PNG to look for EXIF after its pixels.
+            stated = image.format != "PNG" or "exif" in image.info
+            found = image.getexif().get(ExifTags.Base.Orientation) if stated else 1
+    except (OSError, SyntaxError, TypeError, ValueError, struct.error):
+        return 1
+    return found if isinstance(found, int) and 1 <= found <= 8 else 1
 
 
 def decode_image(data: bytes, name: str) -> Image.Image:

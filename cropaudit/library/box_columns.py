@@ -152,8 +152,7 @@ def _find(table: Table, chosen: Mapping[str, str]) -> tuple[str, tuple[str, ...]
     if parts := [name for own in sides.values() for side, name in own.items() if named or side not in _FRAME]:
         raise InputError(
             f"{table.path} has only a part of a box: {', '.join(parts)}. Name its columns left, top, width "
-            "and "
-            "height, or say which they are, as in --column left=HEADER. For no boxes, add --column box="
+            "and height, or say which they are, as in --column left=HEADER. For no boxes, add --column box="
         )
     return None
 

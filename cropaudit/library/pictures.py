@@ -66,7 +66,7 @@ class Pictures:
         self.skipped: list[Skipped] = []
         self._look = f"look {version(reading, colour, skin)} "
         self._features = f"features {version(reading, colour, features)} {cv2.__version__} "
-        self._faces = f"faces {version(reading, colour, detection)} {cv2.__version__} "
+        self._faces = f"faces {version(reading, colour)} {detection.VERSION} "
 
     def examine(self, files: Sequence[File], detect: bool) -> list[File]:
         """The files that can be used. The others join `skipped`."""
@@ -90,7 +90,8 @@ class Pictures:
     def _examine(self, detector: detection.Detector | None, file: File) -> dict[str, object] | Skipped:
         try:
             image = reading.load_image(file.path)
-            facts: dict[str, object] = {self._look + file.sha256: [*image.size, skin.is_monochrome(image)]}
+            look = [*image.size, skin.is_monochrome(image), reading.orientation(file.path)]
+            facts: dict[str, object] = {self._look + file.sha256: look}
             facts[self._features + file.sha256] = features.describe(image).tobytes()
             if detector:
                 facts[self._faces + file.sha256] = [
@@ -107,6 +108,9 @@ class Pictures:
 
     def is_monochrome(self, file: File) -> bool:
         return bool(self.memory.get_json(self._look + file.sha256)[2])
+
+    def orientation(self, file: File) -> int:
+        return int(self.memory.get_json(self._look + file.sha256)[3])
 
     def features_of(self, file: File) -> features.Features:
         return features.unpack(self.memory.get(self._features + file.sha256))

@@ -1,7 +1,7 @@
 """From the rows of a table to labelled faces in pictures."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +21,10 @@ _SAMPLE = 24
 _SAME_BOX = 0.35
 """The overlap from which a given box and a found one are boxes of one face."""
 _NEVER, _CLEARLY = 1e6, 0.15
+
+Drawn = Mapping[File, Mapping[object, Box]]
+"""For each picture, the box of each of its rows."""
+Found = Mapping[File, Sequence[Box]]
 
 
 @dataclass
@@ -65,22 +69,37 @@ def found_faces(files: Sequence[File], pictures: Pictures, table: FaceTable | No
 
 
 def given_faces(files: Sequence[File], pictures: Pictures, table: FaceTable, boxes: BoxColumns) -> Placed:
+    files = pictures.examine(files, detect=boxes.of == "person")
+    sizes = {file: pictures.size(file) for file in files}
     rows = {file: [row for row in table.rows[file.name] if row in boxes.numbers] for file in files}
-    sample = sorted((file for file in files if rows[file]), key=lambda file: file.sha256)[:_SAMPLE]
-    sample = [] if boxes.of and len(boxes.formats) == 1 else pictures.examine(sample, detect=True)
-    sizes = {file: pictures.size(file) for file in pictures.examine(files, detect=boxes.of == "person")}
-    readings = {
-        form: {file: {row: boxes.box(row, form, size) for row in rows[file]} for file, size in sizes.items()}
-        for form in boxes.formats
-    }
-    found = {file: pictures.faces(file) for file in sample}
+
+    def read(form: str, turns: Mapping[File, int]) -> Drawn:
+        return {
+            file: {row: _upright(boxes, row, form, size, turns.get(file, 1)) for row in rows[file]}
+            for file, size in sizes.items()
+        }
+
+    def sample(among: Iterable[File]) -> Found:
+        chosen = sorted((file for file in among if rows[file]), key=lambda file: file.sha256)[:_SAMPLE]
+        return {file: pictures.faces(file) for file in pictures.examine(chosen, detect=True)}
+
+    # Some labelling tools ignore a phone's EXIF orientation, and draw on the pixels as they are stored.
+    turns = {file: turn for file in files if (turn := pictures.orientation(file)) != 1}
+    if found := sample(turns):
+        upright, stored = (
+            max(_held(read(form, way), found) for form in boxes.formats) for way in ({}, turns)
+        )
+        turns = turns if stored > upright else {}
+    found = {} if boxes.of and len(boxes.formats) == 1 else sample(files)
+    readings = {form: read(form, turns) for form in boxes.formats}
     drawn = readings[_format(table, readings, sizes, found)]
     of_people = (boxes.of or _boxes_of(table, drawn, found)) == "person"
     placed, faceless = Placed(), 0
-    for file in pictures.examine(list(sizes), detect=of_people):
-        if problem := next(
-            filter(None, (_misfit(table, boxes, *one, sizes[file]) for one in drawn[file].items())), ""
-        ):
+    for file in pictures.examine(files, detect=of_people):
+        problems = (
+            _misfit(table, boxes, *one, sizes[file], turns.get(file, 1)) for one in drawn[file].items()
+        )
+        if problem := next(filter(None, problems), ""):
             placed.skipped.append(Skipped(file.name, problem))
             continue
         labels: dict[Box, Label] = {}
@@ -109,8 +128,25 @@ def given_faces(files: Sequence[File], pictures: Pictures, table: FaceTable, box
     return placed
 
 
-Drawn = Mapping[File, Mapping[object, Box]]
-Found = Mapping[File, Sequence[Box]]
+def _as_stored(size: Size, orientation: int) -> Size:
+    return Size(size.height, size.width) if orientation > 4 else size
+
+
+def _upright(boxes: BoxColumns, row: object, form: str, size: Size, orientation: int) -> Box:
+    """A row's box, which was drawn before its picture was turned by an EXIF orientation."""
+    box = boxes.box(row, form, _as_stored(size, orientation))
+    if orientation > 4:
+        box = Box(box.top, box.left, box.height, box.width)
+    return box._replace(
+        left=size.width - box.right if orientation in (2, 3, 6, 7) else box.left,
+        top=size.height - box.bottom if orientation in (3, 4, 7, 8) else box.top,
+    )
+
+
+def _held(drawn: Drawn, found: Found) -> int:
+    """How well some boxes agree with the faces that were found, whether they are of faces or of people."""
+    people = sum(len(faces_of_people(list(drawn[file].values()), faces)) for file, faces in found.items())
+    return people + _on_faces(drawn, found)
 
 
 def _fits(box: Box, size: Size) -> bool:
@@ -119,11 +155,11 @@ def _fits(box: Box, size: Size) -> bool:
     return bool(inside and inside.width * inside.height >= 0.3 * box.width * box.height)
 
 
-def _misfit(table: FaceTable, boxes: BoxColumns, row: object, box: Box, size: Size) -> str:
+def _misfit(table: FaceTable, boxes: BoxColumns, row: object, box: Box, size: Size, orientation: int) -> str:
     if min(box.width, box.height) <= 0:
         problem = "The box has no area. Correct it, or say how it is written with --column box_format="
         raise table.table.error(row, boxes.columns[0], f"{problem}{' or '.join(FORMATS)}.")
-    frame = boxes.frames.get(row, size)
+    frame = _as_stored(boxes.frames.get(row, _as_stored(size, orientation)), orientation)
     if abs(math.log(frame.width * size.height / (frame.height * size.width))) > 0.02:
         return f"its boxes were drawn on a picture of {frame}, and upright it is {size}"
     return "" if _fits(box, size) else f"the box in row {row} lies outside the picture, which is {size}"
