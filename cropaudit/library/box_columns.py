@@ -42,11 +42,14 @@ _FRAME = {side: [f"(image|img|picture|photo|original)[_.]?({side}|{side[0]})"] f
 _MOST = 10**6
 
 Numbers = tuple[float, ...]
+_Layout = tuple[tuple[str, ...], tuple[str, ...]]
+"""The columns of a box, and the formats that their names allow."""
 
 
 @dataclass(frozen=True)
 class BoxColumns:
     columns: tuple[str, ...]
+    """Those of the box, and then any others that are about boxes and not people."""
     numbers: Mapping[object, Numbers]
     """For each row that has a box."""
     formats: tuple[str, ...]
@@ -79,7 +82,8 @@ def box_columns(table: Table, chosen: Mapping[str, str]) -> BoxColumns | None:
             raise unknown(name, chosen[name], known, "Correct --column.")
     if not (found := _find(table, chosen)):
         return None
-    name, columns, formats = found
+    name, layouts = found
+    columns, formats = layouts[name]
     if len(columns) == 1:
         numbers, formats = _from_text(table, columns[0])
         formats = tuple(form for form in FORMATS if form in name.split("_")) or formats
@@ -94,7 +98,7 @@ def box_columns(table: Table, chosen: Mapping[str, str]) -> BoxColumns | None:
         table.cells.index, *(table.numbers(column, 0, _MOST) for column in frame.values()), strict=True
     )
     return BoxColumns(
-        (*columns, *frame.values()),
+        (*columns, *frame.values(), *(column for others, _ in layouts.values() for column in others)),
         numbers,
         (chosen["box_format"],) if "box_format" in chosen else formats,
         chosen.get("box_of") or ("face" if "face" in name else "person" if "person" in name else ""),
@@ -117,15 +121,15 @@ def _sides(names: Iterable[str]) -> dict[str, dict[str, str]]:
     return found
 
 
-def _layout(sides: Mapping[str, str]) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+def _layout(sides: Mapping[str, str]) -> _Layout | None:
     for layout, formats in _LAYOUTS.items():
         if set(layout.split()) <= sides.keys():
             return tuple(sides[side] for side in layout.split()), formats
     return None
 
 
-def _find(table: Table, chosen: Mapping[str, str]) -> tuple[str, tuple[str, ...], tuple[str, ...]] | None:
-    """The box's name, its columns and the formats that they allow."""
+def _find(table: Table, chosen: Mapping[str, str]) -> tuple[str, dict[str, _Layout]] | None:
+    """The name of the box to use, and every box of the table by its name."""
     if chosen.get("box") == "":
         return None
     sides = _sides(table.cells.columns)
@@ -148,8 +152,9 @@ def _find(table: Table, chosen: Mapping[str, str]) -> tuple[str, tuple[str, ...]
             f"{table.path} has {len(fitting)} boxes in each row. Say which is the face's: {flags}"
         )
     if fitting:
-        return fitting[0], *found[fitting[0]]
-    if parts := [name for own in sides.values() for side, name in own.items() if named or side not in _FRAME]:
+        return fitting[0], found
+    partial = (own for own in sides.values() if named or len(own.keys() - _FRAME.keys()) > 1)
+    if parts := [name for own in partial for name in own.values()]:
         raise InputError(
             f"{table.path} has only a part of a box: {', '.join(parts)}. Name its columns left, top, width "
             "and height, or say which they are, as in --column left=HEADER. For no boxes, add --column box="
