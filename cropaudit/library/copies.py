@@ -140,6 +140,6 @@ def _detail(image: Image.Image, box: Box, size: Size) -> Features:
     inner = max(round(part.width * across), 1), max(round(part.height * down), 1)
     pixels = np.asarray(image.resize(inner, Image.Resampling.BILINEAR, part.corners, 2), np.float32)
     shift = np.array([[1, 0, (part.left - box.left) * across], [0, 1, (part.top - box.top) * down]])
-    pixels = cv2.warpAffine(pixels, shift, size, borderMode=cv2.BORDER_REPLICATE)
-    fine, coarse = (cv2.GaussianBlur(pixels, (0, 0), sigma) for sigma in (0.8, 2))
+    padded = cv2.warpAffine(pixels, shift, size, borderMode=cv2.BORDER_REPLICATE)
+    fine, coarse = (cv2.GaussianBlur(padded, (0, 0), sigma) for sigma in (0.8, 2))
     return np.asarray((fine - coarse) / (coarse + 20), np.float32)

@@ -47,7 +47,7 @@ def describe(image: Image.Image, zoom: float = 1) -> Features:
     size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
     small = image.reduce(max(int(1 / scale), 1)).convert("L").resize(size, Image.Resampling.BILINEAR)
     # Equalised, so that a dim picture has as many features as a bright one.
-    grey = cv2.copyMakeBorder(cv2.equalizeHist(np.asarray(small)), *[_MARGIN] * 4, cv2.BORDER_REPLICATE)
+    grey = np.pad(cv2.equalizeHist(np.asarray(small)), _MARGIN, "edge")
     orb = cv2.ORB.create(
         int(_WANTED * zoom**2 * max(1, max(size) / min(size) / 2)), edgeThreshold=_MARGIN + 4
     )

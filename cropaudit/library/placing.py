@@ -222,7 +222,8 @@ def faces_of_people(people: Sequence[Box], faces: Sequence[Box]) -> dict[Box, Bo
     costs = np.reshape(
         [_cost(person, face) for person in people for face in faces], (len(people), len(faces))
     )
-    pairs = [(at, to) for at, to in zip(*linear_sum_assignment(costs), strict=True) if costs[at, to] < _NEVER]
+    assigned = zip(*linear_sum_assignment(costs), strict=True)
+    pairs = [(int(at), int(to)) for at, to in assigned if costs[at, to] < _NEVER]
     free = np.delete(costs, [to for _, to in pairs], axis=1)
     return {people[at]: faces[to] for at, to in pairs if (free[at] > costs[at, to] + _CLEARLY).all()}
 
