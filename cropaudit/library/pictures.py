@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import numpy as np
+from PIL import Image
 
 from cropaudit import progress
 from cropaudit.core.geometry import Box, Size
@@ -90,7 +92,9 @@ class Pictures:
     def _examine(self, detector: detection.Detector | None, file: File) -> dict[str, object] | Skipped:
         try:
             image = reading.load_image(file.path)
-            look = [*image.size, skin.is_monochrome(image), reading.orientation(file.path)]
+            # The middle of the picture stands in for a face, since there may be many or none.
+            middle = np.asarray(image.resize((skin.SIDE, skin.SIDE), Image.Resampling.NEAREST))
+            look = [*image.size, skin.is_monochrome(middle, image), reading.orientation(file.path)]
             facts: dict[str, object] = {self._look + file.sha256: look}
             facts[self._features + file.sha256] = features.describe(image).tobytes()
             if detector:
