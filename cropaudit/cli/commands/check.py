@@ -18,8 +18,9 @@ def check(
         Option("--strict/--no-strict", help="Pass only on `equivalent` [default: with no baseline]."),
     ] = None,
     tolerance: Annotated[
-        float, Option(metavar="SHARE", help="How much worse than the baseline is still a pass.")
-    ] = 0.05,
+        float | None,
+        Option(metavar="SHARE", help="How much worse than the baseline passes [default: 0.05; library: 0]."),
+    ] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write a Markdown summary.")] = None,
     as_json: flag.Json = False,
