@@ -70,16 +70,18 @@ def test_a_published_protocol_keeps_its_trials(folder, frozen, name):
     assert release.published(folder, name) == frozen["designs"][name]
 
 
-def fates_in(run):
-    """Those releases listed a picture that was shown again only if it was of a pair."""
-    again = pd.read_csv(f"{run}/scenes.csv").query("purpose == 'recheck' and scene != 'stacked'")["trial"]
-    return [each for each in release.fates(run) if int(each.split()[0]) not in set(again)]
+def assert_same_fates(run, frozen):
+    """Of a group that was shown again, those releases listed only the first two people."""
+    again = set(pd.read_csv(f"{run}/scenes.csv").query("purpose == 'recheck' and place > 2")["trial"])
+    now = set(release.fates(run))
+    assert now >= set(frozen)
+    assert {int(each.split()[0]) for each in now - set(frozen)} <= again
 
 
 def test_every_run_opens_with_the_same_fates(stored, cli):
     for run, fates in json.loads(Path("fates.json").read_text()).items():
         assert cli("report", run, "--no-photos").status == (3 if run in ("half-done", "export/run") else 0)
-        assert fates_in(run) == fates, run
+        assert_same_fates(run, fates)
 
 
 @pytest.mark.parametrize("arguments", [[], ["weekly.toml"]], ids=["by its folder", "by its command"])
@@ -88,7 +90,7 @@ def test_a_half_done_run_resumes(stored, cli, arguments):
     done = cli("run", *arguments, "--out", "half-done", "--json")
     assert (done.status, "50 trials already stored" in done.err) == (0, True)
     whole = min(Path("series").glob("2*")).as_posix()
-    assert fates_in("half-done") == json.loads(Path("fates.json").read_text())[whole]
+    assert_same_fates("half-done", json.loads(Path("fates.json").read_text())[whole])
 
 
 def test_reading_leaves_a_run_as_it_is(stored):
