@@ -63,12 +63,6 @@ def face_first(image: Image.Image, size: tuple[int, int]) -> Box:
     return photo.stored(box_for_faces(photo.faces, photo.upright.size, shape, photo.seed))
 
 
-def most_faces(
-    faces: Sequence[Box], image: tuple[int, int], size: tuple[int, int], lot: Callable[[], int]
-) -> Box:
-    return box_for_faces(faces, image, size, lot())
-
-
 def keep_faces(function: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a function(image, size, ...) so that it keeps the subjects whom `face_first` would keep.
 
