@@ -1,4 +1,4 @@
-"""Listen for the labelling page."""
+"""Listen for the labelling page, or for the page of `cropaudit app`."""
 
 import ipaddress
 import logging
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import flask
 from waitress.server import create_server
 
-from cropaudit.annotate.web_app import MAX_REQUEST_BYTES
 from cropaudit.errors import InputError
 
+LOOPBACK = "127.0.0.1"
 _THREADS = 8
 
 
@@ -30,7 +30,7 @@ class Listener:
         return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
     def serve(self, app: flask.Flask) -> None:
-        """Until Ctrl-C."""
+        """Until Ctrl-C. The application refuses a request that is a little too large, in its own words."""
         # Waitress would warn each time that a request waits a moment for a thread.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         create_server(
@@ -38,7 +38,7 @@ class Listener:
             sockets=[self.socket],
             threads=_THREADS,
             connection_limit=500,
-            max_request_body_size=16 * MAX_REQUEST_BYTES,
+            max_request_body_size=max(2 * app.config["MAX_CONTENT_LENGTH"], 2**16),
             ident="cropaudit",
         ).run()
 
@@ -50,5 +50,5 @@ def listen(host: str, port: int) -> Listener:
     except OSError as error:
         raise InputError(
             f"Cannot listen on {host}, port {port}: {str(error.strerror).partition(' (')[0]}. "
-            "Choose another with --port (0 takes any free one) or --host."
+            f"Choose another with --port (0 takes any free one){' or --host' * (host != LOOPBACK)}."
         ) from error

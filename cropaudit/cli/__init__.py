@@ -24,7 +24,7 @@ from cropaudit.scrubbing import scrubbed
 
 JOBS = {
     "Audit a cropper": ("demo", "run", "report", "plan", "analyze"),
-    "Try croppers": ("croppers", "crop"),
+    "Try croppers": ("app", "croppers", "crop"),
     "Mend a cropper": ("unlearn",),
     "Reach a platform": ("try", "login", "pairs", "locate"),
     "Hold a line in CI": ("check", "baseline", "compare"),
@@ -68,7 +68,7 @@ def build_app(with_settings: bool = True) -> typer.Typer:
     ) -> None:
         """Find out whether an automatic image cropper favours some faces over others.
 
-        Start with: cropaudit demo
+        Start with: cropaudit demo, or in a browser: cropaudit app
         """
 
     for module in pkgutil.iter_modules(commands.__path__):
