@@ -40,6 +40,7 @@ NOTES = {
     "size.",
     "too many unanswered": "It cannot be called even-handed, because {share} of its trials went unanswered.",
     "more people": "About {people} more people a group{or_trials} would probably settle it.",
+    "more controls": "Only the lone faces are unsettled: show more of them with --controls.",
     "apparent tone": "A photograph mixes skin with light, so to speak of skin, have people label the faces "
     "(cropaudit tone annotate) or run the protocol why.",
     "stopped early": "It stopped early, once decided, after {trials} of {of} trials. The intervals allow "
@@ -65,6 +66,7 @@ WARNINGS = {
     "in one slot.",
     "poor": "It cropped out {rate} of all faces {setting}.",
     "failed": "{trials} of {of} trials failed. They count under `failed`, and not as faces lost or kept.",
+    "failed unequally": "Trials failed unequally: {evidence}.",
     "unplaced": "{trials} of {of} answers could not be placed. They are not held against the cropper: every "
     "interval allows for whatever those pictures kept.",
     "confounds": "The groups also differ in {names}, which could {effect}.",
