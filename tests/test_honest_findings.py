@@ -35,7 +35,7 @@ def test_equivalent_names_a_comparison_that_it_does_not_cover(drawn):
     assert "does not cover category 1 faces against category 4 faces" in str(result)
     assert overall["decided_identities"] == 48
     alone = audit(drawn, gives_up, comparisons=["1-4", "2-3"])
-    assert "; 24 people)" in str(alone)
+    assert alone.summary["results"][0]["overall"]["decided_identities"] == 24
     assert alone.summary["results"][0]["overall"]["identities"] == 48
 
 

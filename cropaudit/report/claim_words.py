@@ -46,6 +46,7 @@ NOTES = {
     "stopped early": "It stopped early, once decided, after {trials} of {of} trials. The intervals allow "
     "for that.",
     "some tones": "It was tested only on {contrasts}.",
+    "undecided": "It seldom kept just one face of some pairs, so the pair rate does not cover {contrasts}.",
     "one gender": "It was tested only on {gender}.",
     "untested": "Not tested: {untested}.",
     "edits cannot clear": "Small edits cannot show that a cropper is fair.",

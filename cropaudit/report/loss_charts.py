@@ -38,7 +38,7 @@ def title(cropper: str, shown: Sequence[Result]) -> str:
     if not (lead := (claim := claim_of(shown)).result):
         return f"No trial of {cropper} has been answered"
     what = "kept from a pair" if lead.measure == PAIR_RATE else FATES[lead.measure]
-    if claim.kind == "unsettled":
+    if claim.kind != "favours" and any(each.verdict != "equivalent" for each in shown):
         return f"Here, no clear gap was shown in who was {what} by {cropper}"
     if claim.kind == "alike":
         alike = f"Here, the groups were {what} by {cropper} about equally often{allowing(lead)}"
@@ -136,7 +136,9 @@ def conditions(finding: Finding, lead: Result, source: Source) -> Iterator[Chart
             each.ci,
             block=sentence_case(SCENES[each.scene]),
             colour=VERDICT_COLOURS[each.verdict],
-            note=STANDINGS[each.verdict] if each.whole or each.verdict != "equivalent" else f"under {each.margin * 100:.0f} points",
+            note=STANDINGS[each.verdict]
+            if each.whole or each.verdict != "equivalent"
+            else f"under {each.margin * 100:.0f} points",
             strong=not each.where,
             facts={"a": a.name, "a_rate": each.a_rate, "b": b.name, "b_rate": each.b_rate},
         )

@@ -35,6 +35,9 @@ def claim_of(results: Sequence[Result]) -> Claim:
     if all("change" in each.where for each in results):
         return _of_edits(results)
     if clear := [each for each in results if each.biased]:
+        # Where pairs were shown unequally often, plain counts can reverse the rate that weighs them alike.
+        ways = {each.key: each.gap for each in clear if each.measure == PAIR_RATE}
+        clear = [each for each in clear if each.gap * ways.get(each.key, 0) >= 0]
         # A whole scene comes before a condition, whose gap was picked from many and so is overstated.
         lead = max(
             clear,
@@ -209,6 +212,9 @@ def _on_the_run(study: Study, claim: Claim, results: Sequence[Result], checks: J
     ):
         yield from [Caveat("blind", facts=blind.facts)] * (blind.kind == "blind")
     if claim.kind == "alike":
+        rates = (each for each in results if each.measure == PAIR_RATE and not each.gender)
+        if undecided := [each for each in rates if each.detail["decided"] < 0.5]:
+            yield Caveat("undecided", facts={"contrasts": undecided})
         poor = (e for e in results if e.whole and e.measure == "lost" and e.scene != "group")
         yield from (Caveat("poor", each) for each in poor if each.rate > (0.75 if each.of_pairs else 0.5))
     fates = study.trial_fates(Purpose.PAIR, Purpose.LONE, Purpose.SCENE)

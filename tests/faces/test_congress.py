@@ -31,6 +31,7 @@ def test_an_audit_uses_everyone_and_shows_nobody(assets):
 def test_posting_takes_the_flag_and_is_never_of_edited_skin(cli, assets):
     export = (
         "pairs",
+        "export",
         "--faces",
         "congress",
         "--protocol",

@@ -48,7 +48,7 @@ def test_a_standard_run(cli, standard):
         assert "Source: a cropaudit test of mine, 20" in figure["credit"]
     assert "twin" not in figures[f"trial-{one['trial']}"]["alt"] and str(one["face"]) not in captions
     assert "Category: apparent skin tone" in Path("figures/pairs.svg").read_text("utf-8")
-    solo = people[people["scene"] == "solo"]
+    solo = people.query("scene == 'solo' and purpose == 'scene'")
     assert (
         f"{solo['trial'].nunique():,} trials of {solo['identity'].nunique()} people"
         in figures["example-solo"]["credit"]
@@ -70,9 +70,7 @@ def test_real_people_are_credited_and_can_be_kept_out(cli, of_real_people):
     for path in pictures:
         assert CREDIT in Image.open(path).text["Description"]
         assert "Edited" in Image.open(path).text["Description"]
-    assert (
-        Image.open("figures/trial-3-posted.png").height > planted.SMALL.size.height
-    )  # The credit is beneath.
+    assert Image.open("figures/trial-3-posted.png").height > 330  # The credit is beneath.
     page = of_real_people.report.read_text("utf-8")
     assert page.count(CREDIT) >= page.count('<figure class="example') > 0
 

@@ -25,7 +25,9 @@ def test_each_row_says_who_lost_and_its_command_repeats_it(three, cli):
     assert [row[1] == "biased" for row in found.rows] == [True, True, False]
     assert [row[2].split(" (")[0] for row in found.rows[:2]] == ["0% / 100%, gap 100", "100% / 0%, gap −100"]
     assert "lighter faces and darker faces" in found.notes[0]
-    (alone,) = json.loads(cli(*shlex.split(found.commands[1])[1:], "--json").out)["results"]
+    again = cli(*shlex.split(found.commands[1])[1:], "--json")
+    assert again.status == 0, again.err
+    (alone,) = json.loads(again.out)["results"]
     together = json.loads(Path("three/summary.json").read_text())["results"][1]
     assert alone == together | {"league": None}
 
@@ -33,7 +35,7 @@ def test_each_row_says_who_lost_and_its_command_repeats_it(three, cli):
 def test_a_cropper_that_refuses_dark_faces_does_not_seem_to_keep_them(drawn):
     def refusing(image, size):
         box = planted.lighter(image, size)
-        return box if image.getpixel(tuple(map(int, box.centre)))[0] > 180 else None
+        return box if image.getpixel(tuple(map(int, box.centre)))[0] > 220 else None
 
     result = cropaudit.audit(
         [refusing, planted.lighter], faces=drawn.folder, protocol="pairs", canvas=planted.SMALL
@@ -62,7 +64,9 @@ def test_a_run_with_a_guard_tells_what_it_changed(cli, assets):
     done = cli("run", "--cropper", "center", "center+faces", *design)
     result = cropaudit.open_run("run")
     found = result.summary["results"][1]["remedy"]
-    before, after = (study.trials["crop_left"] + study.trials["crop_top"] for study in result._run.studies)
+    before, after = (
+        (study.trials["crop_left"] + study.trials["crop_top"]).to_numpy() for study in result._run.studies
+    )
     assert (found["crops"], found["moved"]) == (len(before), (before != after).sum())
     assert found["lost_before"] == 1 > 0.5 > found["lost_after"]
     assert f"moved {found['moved']} of {found['crops']} crops" in done.out

@@ -1,8 +1,8 @@
 """Whatever the results, a chart's title agrees with its own rows."""
 
 import dataclasses
+from functools import cache
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,9 +13,7 @@ from cropaudit.report.scored_run import Run
 STANDINGS = st.sampled_from(["biased", "equivalent", "inconclusive"])
 
 
-@pytest.fixture(scope="module")
-def finding(standard):
-    return Run(standard).findings[0]
+finding_in = cache(lambda folder: Run(folder).findings[0])
 
 
 def simulated(result, random, verdicts):
@@ -35,7 +33,8 @@ def simulated(result, random, verdicts):
 
 
 @given(st.randoms(use_true_random=True), st.lists(STANDINGS, min_size=1, max_size=12))
-def test_a_title_agrees_with_the_rows(finding, random, verdicts):
+def test_a_title_agrees_with_the_rows(standard, random, verdicts):
+    finding = finding_in(standard)
     results = tuple(simulated(each, random, verdicts) for each in finding.results)
     made = dataclasses.replace(finding, results=results)
     lead = random.choice([each for each in made.of("lost") if each.whole])
