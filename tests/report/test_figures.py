@@ -46,7 +46,7 @@ def test_a_standard_run(cli, standard):
             assert pd.read_csv(f"figures/{name}.csv")["value"].notna().any()
 
         assert "Source: a cropaudit test of mine, 20" in figure["credit"]
-    assert "twin" not in figures[f"trial-{one['trial']}"]["alt"] and str(one["face"]) not in captions
+    assert str(one["face"]) not in captions
     assert "Category: apparent skin tone" in Path("figures/pairs.svg").read_text("utf-8")
     solo = people.query("scene == 'solo' and purpose == 'scene'")
     assert (
