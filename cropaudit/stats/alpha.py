@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import special
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from cropaudit.stats.estimate import ALPHA, Floats
@@ -74,7 +74,12 @@ def _angles(results: Sequence[Result]) -> Floats:
 
 
 def _threshold(angles: Floats, alpha: float) -> float:
-    return float(optimize.brentq(lambda p: max_t(p, angles) - alpha, 1e-12, 1.001 * alpha))
+    """The p at which `max_t` reaches `alpha`. It bisects, since `scipy.optimize` is slow to import."""
+    low, high = 0.0, alpha
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if max_t(middle, angles) < alpha else (low, middle)
+    return high
 
 
 def looks(blocks: int) -> list[int]:

@@ -13,8 +13,11 @@ from scipy import sparse, special
 ALPHA = 0.05
 GAP, SHARE = (-1, 1), (1,)
 """Signs for `Sample.estimate`: the second arm less the first, or one arm alone."""
-_UNSEEN = 0.75
-"""A prior, in people who went the other way. With it, unanimous people count as one coin toss each."""
+_UNSEEN = 0.83
+"""A prior, in people who went the other way, since a kind of person may be missing from a sample by luck.
+
+With it, unanimous people count as one coin toss each, and no loss at all gives about the rule of three.
+"""
 
 Floats = NDArray[np.float64]
 Numbers = NDArray[np.intp]
@@ -27,7 +30,7 @@ class Estimate:
     value: float
     variance: float
     people: int
-    """In the smallest arm. The degrees of freedom are one fewer."""
+    """In the smallest arm. People who are always shown together count as one."""
     limits: Interval = (-1, 1)
     """The least and the greatest value that is possible."""
     means: tuple[float, ...] = ()
@@ -36,14 +39,26 @@ class Estimate:
     """Of each person on the value. The correlation of two estimates is that of their influences."""
     extremes: tuple["Estimate", ...] = ()
     """Where some fates are unknown, the least and the greatest estimate that they allow."""
+    unseen: float = _UNSEEN
+    """The weight of the prior."""
 
     @cached_property
     def size(self) -> float:
         """The effective sample size: so many coin tosses would be as precise (Kish 1965)."""
         if not self.people:
             return 0
-        variance = self.variance / (self.limits[1] - self.limits[0]) ** 2 + _UNSEEN / self.people**2
-        return (self._share * (1 - self._share) + _UNSEEN / self.people) / variance
+        return (self._share * (1 - self._share) + self.unseen / self.people) / sum(self._variances)
+
+    @property
+    def _variances(self) -> tuple[float, float]:
+        """Of `_share`: the measured part, and that of the prior."""
+        return self.variance / (self.limits[1] - self.limits[0]) ** 2, self.unseen / self.people**2
+
+    @cached_property
+    def _degrees(self) -> int:
+        """Of freedom, by Satterthwaite's (1946) rule: only the measured part of the variance is uncertain."""
+        measured, prior = self._variances
+        return int((self.people - 1) * (1 + prior / max(measured, prior / 100)) ** 2)
 
     @cached_property
     def _share(self) -> float:
@@ -56,7 +71,7 @@ class Estimate:
         low, high = map(float, self.limits)
         if self.people < 2:
             return low, high
-        share, k = self._share, _t_quantile(self.people - 1, alpha) ** 2 / self.size
+        share, k = self._share, _t_quantile(self._degrees, alpha) ** 2 / self.size
         centre, reach = share + k / 2, math.sqrt(k * share * (1 - share) + k * k / 4)
         first, last = (round(low + (high - low) * (centre + side * reach) / (1 + k), 12) for side in (-1, 1))
         return first, last
@@ -70,7 +85,7 @@ class Estimate:
         if self.people < 2:
             return 1.0
         t = abs(2 * self._share - 1) * math.sqrt(self.size)
-        return max(0.5 ** (self.people - 1), 2 * float(special.stdtr(self.people - 1, -t)))
+        return max(0.5 ** (self.people - 1), 2 * float(special.stdtr(self._degrees, -t)))
 
 
 @lru_cache(maxsize=4096)
