@@ -10,7 +10,7 @@ import pandas as pd
 from cropaudit.core.group import EVERYONE
 from cropaudit.core.trial import EMPTY
 from cropaudit.stats.alpha import share_alpha
-from cropaudit.stats.estimate import Floats, Numbers, Sample
+from cropaudit.stats.estimate import ALPHA, Estimate, Floats, Numbers, Sample
 from cropaudit.stats.measures import MEASURES, is_broad, measures_of, result, scores, weights_for
 from cropaudit.stats.results import ALONE, PAIR_RATE, Result, Subject
 from cropaudit.stats.study import Study
@@ -41,6 +41,8 @@ class _Watched(NamedTuple):
     sample: Sample
     """Of the rows twice over: before, then after."""
     signs: tuple[int, ...]
+    pictures: int
+    """Of the smaller group's faces. The two orderings of a pair count as one."""
 
 
 class Watchlist:
@@ -62,13 +64,15 @@ class Watchlist:
 
     def _list(self) -> Iterator[_Watched]:
         study, everyone = self.study, dict[tuple[str, bool], list[Numbers]]()
+        shown = study.fates.groupby(["face", "variant", "pair"]).ngroup().to_numpy()
 
         def watched(
             subject: Subject, names: Sequence[str], rows: Numbers, arm: Numbers
         ) -> Iterator[_Watched]:
             signs = (1, -1, -1, 1) if arm.any() else (-1, 1)
             sample = study.sample(np.tile(rows, 2), np.append(arm, arm + len(signs) // 2))
-            return (_Watched(subject, name, rows, sample, signs) for name in names)
+            pictures = min(len(np.unique(shown[rows[arm == each]])) for each in np.unique(arm))
+            return (_Watched(subject, name, rows, sample, signs, pictures) for name in names)
 
         for each in study.selections:
             of = each.subject
@@ -77,6 +81,8 @@ class Watchlist:
             yield from watched(
                 replace(of, whole=broad or of.whole), measures_of(study, of), each.rows, each.sample.arm
             )
+        if not study.contrasts and (plain := np.flatnonzero(study.edit == EMPTY)).size:
+            everyone[study.scenes[0], False] = [plain]  # A library with no labels has no groups.
         for (scene, alone), parts in everyone.items():
             rows = np.unique(np.hstack(parts))
             of = Subject(scene=scene, where=ALONE if alone else {}, a=EVERYONE, b=EVERYONE, whole=True)
@@ -108,21 +114,37 @@ class Watchlist:
             list(filter(None, (self._change(each, before, after) for each in self._watched))), inflation
         )
 
+    def moved(self, before: Totals, after: Totals, inflation: float) -> tuple[Result, ...]:
+        """The significant changes. Most looks at a series have none, and that is quicker to find out."""
+        eventful = (each for each in self._watched if self._events(each, before, after))
+        if all(self._estimate(each, before, after).p * inflation >= ALPHA for each in eventful):
+            return ()
+        return tuple(each for each in self.changes(before, after, inflation) if each.biased)
+
+    def _events(self, watched: _Watched, before: Totals, after: Totals) -> float:
+        at = self.NAMES.index(watched.measure), watched.rows
+        harm = float(before.sums[at].sum() + after.sums[at].sum())
+        return min(harm, float(before.weights[at].sum() + after.weights[at].sum()) - harm)
+
+    def _estimate(self, watched: _Watched, before: Totals, after: Totals) -> Estimate:
+        at, runs = (self.NAMES.index(watched.measure), watched.rows), (before, after)
+        values = [each.sums[at] / np.where(each.weights[at], each.weights[at], 1) for each in runs]
+        weights = [weights_for(self.study, watched.rows, watched.measure, each.weights[at]) for each in runs]
+        found = watched.sample.estimate(np.concatenate(values), np.concatenate(weights), watched.signs)
+        # Both sides have the same people, so only a picture can be missed by luck, and not a kind of person.
+        # That is likelier where one side has fewer runs than the other.
+        fewer, more = sorted(float(each.weights[at].sum()) for each in runs)
+        pictures = watched.pictures / max(found.people, 1)
+        return replace(found, unseen=found.unseen * min(1, more / max(fewer, 1) / pictures**2))
+
     def _change(self, watched: _Watched, before: Totals, after: Totals) -> Result | None:
-        at, study = (self.NAMES.index(watched.measure), watched.rows), self.study
-        sums, counts = (
-            np.append(getattr(before, key)[at], getattr(after, key)[at]) for key in ("sums", "weights")
-        )
-        weights = np.hstack(
-            [weights_for(study, watched.rows, watched.measure, each.weights[at]) for each in (before, after)]
-        )
-        found = watched.sample.estimate(sums / np.where(counts, counts, 1), weights, watched.signs)
+        found, study = self._estimate(watched, before, after), self.study
         if not found.people:
             return None
         old, new = np.split(np.array(found.means), 2)
         first, second = (float(np.diff(each)[0] if len(each) > 1 else each[0]) for each in (old, new))
         detail = {"rates": list(zip(old.tolist(), new.tolist(), strict=True))}
-        events = min(sums.sum(), (counts - sums).sum())
+        events = self._events(watched, before, after)
         figures = {"a_rate": first, "b_rate": second, "people": study.people(watched.rows), "detail": detail}
         return result(watched.subject, watched.measure, found, study, events, **figures)
 

@@ -83,10 +83,8 @@ def shifts(runs: Iterable[tuple[Study, Answers]], watched: Watchlist, croppers: 
 
     def moved(window: int, inflation: float, after: Totals | None = None) -> tuple[Result, ...]:
         before = totals[-window - 1]
-        found = watched.changes(before, after or totals[-1] - before, inflation * croppers)
-        return tuple(
-            e for e in found if e.biased and (e.measure != "failed" or is_gap(e) or size(e) >= OUTAGE)
-        )
+        found = watched.moved(before, after or totals[-1] - before, inflation * croppers)
+        return tuple(e for e in found if e.measure != "failed" or is_gap(e) or size(e) >= OUTAGE)
 
     def every_move(window: int) -> tuple[Result, ...]:
         """Other boxes are evidence enough, so the main figures are told however little they moved."""

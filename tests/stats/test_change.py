@@ -63,3 +63,10 @@ def test_the_test_is_symmetric_and_rarely_alarmed_when_people_move_but_the_rate_
     assert sum(each.p < 0.05 for each in found) <= 2
     back = change(runs[1], runs[0])
     assert (back.gap, back.p) == pytest.approx((-found[0].gap, found[0].p))
+
+
+def test_a_few_pictures_that_flip_for_many_people_are_a_change():
+    """One pair of each person changes hands, of the twelve that they are in."""
+    before = run(12, lambda a, b: (a + b) % 2, crossed=True)
+    found = change(before, run(12, lambda a, b: (a + b) % 2 or a == b, crossed=True))
+    assert (found.gap, found.verdict) == (pytest.approx(2 / 12), "biased")
