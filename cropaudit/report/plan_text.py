@@ -54,7 +54,8 @@ def print_forecast(scenes: Sequence[SceneForecast], trials: int, power: float, m
         f"What this audit can show with {count(trials, 'trial')} for each cropper, controls included.",
         "A gap is the difference between two groups' shares of faces lost. The figures come from simulated "
         "audits of a cropper that loses half of all faces, where a gap is hardest to show. To be cleared, "
-        f"a gap must be shown to lie within {margin * 100:g} points, or twice that in pairs. For smaller "
+        f"a gap must be shown to lie within {margin * 100:g} points, or twice that in pairs, and a large "
+        "gap must be ruled out in each condition. For smaller "
         "gaps, raise --budget or use a larger face set.",
     )
 
@@ -80,5 +81,7 @@ def _notes(plan: PairPlan) -> Iterator[str]:
     splitting = f"splits {percent(plan.split)} of pairs" if plan.split else "never splits a pair"
     yield (
         f"This is for a test at α = {plan.alpha * 100:.3g}%, a margin of {plan.margin * 100:g} points, "
-        f"and a cropper that answers alike each time and {splitting}. Repeats add no people."
+        f"and a cropper that answers alike each time and {splitting}. Repeats add no people. "
+        "The protocol standard gives pairs a fifth of its budget, so it needs at least five times these "
+        "trials."
     )

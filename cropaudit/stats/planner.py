@@ -12,19 +12,22 @@ from itertools import islice
 import numpy as np
 from scipy import special
 
+from cropaudit import progress
 from cropaudit.core.fate import Fate
 from cropaudit.errors import InputError, unknown
 from cropaudit.stats.alpha import multiplier
+from cropaudit.stats.claims import claim_of
 from cropaudit.stats.estimate import ALPHA, Estimate, Numbers, group_means
 from cropaudit.stats.measures import run_tests
-from cropaudit.stats.results import ALONE, Result
+from cropaudit.stats.results import ALONE, PAIR_RATE, Result
 from cropaudit.stats.study import Study
 
 FORMAT = 1
 POWER = 0.8
 MAX_PEOPLE = 1_000_000
 PAIRINGS = ("separate", "all", "twins")
-_AUDITS, _STEPS, _DIPS = 12, 2000, 20
+_STEPS, _DIPS = 2000, 20
+_MOST_AUDITS, _FEWEST_AUDITS, _ROWS_TO_SIMULATE = 200, 20, 2_000_000
 _TELLING_PEOPLE = 10
 """From fewer, a variance may be low by luck, so a plan allows for the effective sample size instead."""
 
@@ -40,6 +43,8 @@ class Precision:
     """By how much its p is raised."""
     margin: float
     inflation: float = 1
+    overstated: float = 1
+    """The variance that the estimator gives, over the true one."""
     spacing: float = 0
     """Where only some gaps can be measured, the distance from each to the next."""
 
@@ -51,7 +56,7 @@ class Precision:
 
         if (first := bisect_left(range(_STEPS + 1), True, key=lambda step: beyond(measured(step)))) > _STEPS:
             return 0
-        edge, spread = first / _STEPS, math.sqrt(max(self.variance(gap), 1e-12))
+        edge, spread = first / _STEPS, math.sqrt(max(self.variance(gap) / self.overstated, 1e-12))
         if self.spacing:  # A continuity correction: halfway between the last gap inside and the first beyond.
             edge = 1 - (math.floor((1 - edge) / self.spacing + 1e-9) + 0.5) * self.spacing
         return min(1, float(special.ndtr((np.array([gap, -gap]) - edge) / spread).sum())) if first else 1
@@ -103,24 +108,32 @@ class SceneForecast:
     smallest_gap_in_cell: float | None
     """Under one condition: the median over the scene's conditions."""
     chance_equivalent: float
-    """That an even-handed cropper's share lost is shown to be within its margins."""
+    """That an even-handed cropper is cleared in this scene."""
 
 
 def forecast(study: Study, power: float) -> list[SceneForecast]:
     """Of a design, from the variances and the shares of α in simulated audits of it."""
     check_power(power)
-    audits = [
-        run_tests(study, fates) for fates in islice(fair_fates(study, np.random.default_rng(0)), _AUDITS)
-    ]
+    number = min(max(_ROWS_TO_SIMULATE // len(study.fates), _FEWEST_AUDITS), _MOST_AUDITS)
+    draws, audits = islice(fair_fates(study, np.random.default_rng(0)), number), []
+    with progress.bar("Simulating audits", number) as advance:
+        for fates in draws:
+            audits.append(
+                [each for each in run_tests(study, fates, ["lost", PAIR_RATE]) if each.where != ALONE]
+            )
+            advance(1)
     times = {
         whole: float(np.mean([multiplier(each, whole) for each in audits[:5]])) for whole in (True, False)
     }
     tests = []
     for same in zip(*audits, strict=True):
-        if (first := same[0]).measure == "lost" and first.general and first.where != ALONE:
+        if (first := same[0]).measure == "lost" and first.general:
             variance = float(np.mean([each.estimate.variance for each in same]))
-            spread = _shrinking(variance)
-            tests.append((first, Precision(spread, first.estimate.people, times[first.whole], first.margin)))
+            overstated = variance / max(float(np.mean([each.gap**2 for each in same])), 1e-12) or 1
+            people, own = first.estimate.people, times[first.whole]
+            tests.append(
+                (first, Precision(_shrinking(variance), people, own, first.margin, overstated=overstated))
+            )
 
     def of(scene: str) -> SceneForecast:
         own = [
@@ -131,7 +144,8 @@ def forecast(study: Study, power: float) -> list[SceneForecast]:
             np.median([gap for whole, gap in own if not whole] or math.inf),
         )
         rows = np.array([each.scene == scene for each in study.conditions])[study.column("variant")]
-        clears = math.prod(test.chance_equivalent() for each, test in tests if each.scene == scene)
+        claims = [claim_of([each for each in results if each.scene == scene]).kind for results in audits]
+        clears = claims.count("alike") / number
         first, second = (float(size) if size <= 1 else None for size in sizes)
         return SceneForecast(scene, len(set(study.trial[rows])), study.people(rows), first, second, clears)
 

@@ -11,7 +11,7 @@ def plan(cli):
 def test_people_for_an_effect_and_a_power(plan):
     made = plan("--rate", "70%", "--power", "0.9")
     separate, crossed, twins = made["designs"]
-    assert (made["format"], made["alpha"]) == (1, 0.025)
+    assert (made["format"], made["alpha"]) == (1, 0.05 / 6)
     assert all(0.9 <= design["power"] < 0.93 for design in made["designs"])
     assert crossed["people"] < separate["people"] == twins["people"] == twins["identities"]
     assert (separate["identities"], crossed["trials"]) == (2 * twins["people"], 2 * crossed["people"] ** 2)
@@ -49,6 +49,7 @@ def test_the_impossible_is_said_to_be(cli):
         ("--tests 0", "from 1 to"),
         ("--margin 0.5", "margin must lie between"),
         ("--pairing twin", "Did you mean 'twins'?"),
+        ("--protocol why", "no model of a library or of edits"),
         ("--split 0.9", "from 0 to 0.8"),
         ("--split 0.5 --pairing all", "Leave out --split"),
     ],
@@ -59,7 +60,8 @@ def test_bad_input_is_named(cli, flags, message):
     assert message in done.err
 
 
-def test_what_standard_can_show_and_what_a_budget_costs(plan, cli, tmp_path):
+def test_what_standard_can_show_and_what_a_budget_costs(plan, tmp_path, monkeypatch):
+    monkeypatch.setattr("cropaudit.stats.planner._MOST_AUDITS", 20)
     (tmp_path / "audit.toml").write_text('protocol = "standard"\nbudget = 300\n')
     full, thin = plan("--protocol", "standard"), plan(tmp_path / "audit.toml")
     assert [scene["scene"] for scene in full["scenes"]] == ["stacked", "solo", "group"]

@@ -9,7 +9,8 @@ from cropaudit.cli import options as flag
 from cropaudit.cli.output import print_json
 from cropaudit.errors import InputError
 
-POOLED = 2
+STANDARD_TESTS = 6
+"""Under `standard`, the p of a whole scene is raised about this many times."""
 
 
 def share(text: str) -> float:
@@ -47,13 +48,13 @@ def plan(
         float, Option(parser=share, metavar="SHARE", help="Of pairs, expected to go by position.")
     ] = 0.0,
     tests: Annotated[
-        int, Option(metavar="N", help="How many tests share the 5%; 2 suits the pooled test.")
-    ] = POOLED,
+        int, Option(metavar="N", help="How many tests share the 5%: 6 suits standard, and 2 pairs.")
+    ] = STANDARD_TESTS,
     as_json: flag.Json = False,
 ) -> None:
     """What an audit can show, or the people needed for an effect."""
     if audit_file or given.keys() - {"margin"}:
-        if rate or effect or split or tests != POOLED or len(pairings or ()) > 1:
+        if rate or effect or split or tests != STANDARD_TESTS or len(pairings or ()) > 1:
             raise InputError(
                 "--rate, --effect, --split, --tests and a second --pairing size a test of pairs. "
                 "Leave them out to see what this audit can show."
@@ -95,6 +96,11 @@ def _of_audit(audit_file: Path | None, given: flag.Given, power: float, as_json:
     from cropaudit.stats.planner import FORMAT, forecast
 
     settings = load_audit(audit_file, given).settings
+    if settings.library is not None or settings.edits:
+        raise InputError(
+            "`plan` forecasts gaps between groups in composed scenes, and has no model of a library or of "
+            "edits. Run the audit with a small --budget to see how precise it is."
+        )
     study = planned_study(plan_for(load_faces(settings.faces), settings))
     scenes = forecast(study, power)
     if as_json:
