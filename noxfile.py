@@ -124,30 +124,9 @@ def twins(session: nox.Session) -> None:
 
 @nox.session
 def calibration(session: nox.Session) -> None:
-    """Simulate audits, to measure false alarms, coverage and power."""
+    """Simulate audits and series, to measure false alarms, coverage, power and alerts."""
     session.install("-e", ".")
     session.run("python", "-m", "tools.calibration", *session.posargs)
-
-
-@nox.session
-def calibration_scenes(session: nox.Session) -> None:
-    """Simulate whole audits with scenes, to measure false alarms and coverage."""
-    session.install("-e", ".")
-    session.run("python", "-m", "tools.calibration_scenes", *session.posargs)
-
-
-@nox.session
-def calibration_causes(session: nox.Session) -> None:
-    """Simulate the protocol `why`, to measure how often an idle edit is blamed."""
-    session.install("-e", ".")
-    session.run("python", "-m", "tools.calibration_causes", *session.posargs)
-
-
-@nox.session
-def calibration_alerts(session: nox.Session) -> None:
-    """Simulate watched series, to measure false alerts and how soon a change is told."""
-    session.install("-e", ".")
-    session.run("python", "-m", "tools.calibration_alerts", *session.posargs)
 
 
 @nox.session
@@ -180,9 +159,23 @@ def causes(session: nox.Session) -> None:
 
 @nox.session
 def remedies(session: nox.Session) -> None:
-    """Measure unlearning, the guard and softmax, before and after."""
+    """Measure unlearning, the guard and softmax, before and after. Give the folder of WIDER after --."""
     session.install("-e", ".[models]")
     session.run("python", "-m", "tools.remedies", *session.posargs)
+
+
+@nox.session
+def detection(session: nox.Session) -> None:
+    """Measure which faces the detector finds. Give the folder of WIDER after --."""
+    session.install("-e", ".")
+    session.run("python", "-m", "tools.detection_study", *session.posargs)
+
+
+@nox.session
+def library(session: nox.Session) -> None:
+    """Measure audits of a library of real photographs."""
+    session.install("-e", ".[models]")
+    session.run("python", "-m", "tools.library_study", *session.posargs)
 
 
 @nox.session

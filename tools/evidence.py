@@ -7,9 +7,10 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from cropaudit import progress
 from cropaudit.files import write_json, write_text
@@ -40,6 +41,28 @@ def write_tables(page: Path, made: Mapping[str, str]) -> None:
     write_text(page, text)
 
 
+def resumed(
+    jobs: Mapping[str, Callable[[], object]], sources: Iterable[Path], cache: Path, workers: int | None
+) -> dict[str, Any]:
+    """Each job's result as JSON. Finished ones are kept while the code in `sources` stays the same."""
+    code = "".join(ast.dump(ast.parse(path.read_text("utf-8"))) for path in sources)
+    stamp = hashlib.sha256(code.encode()).hexdigest()
+    cache.parent.mkdir(parents=True, exist_ok=True)
+    done = json.loads(cache.read_text("utf-8")).get(stamp, {}) if cache.exists() else {}
+    pool = ProcessPoolExecutor(workers)
+    try:
+        waiting = {pool.submit(job): name for name, job in jobs.items() if name not in done}
+        with progress.showing(), progress.bar("Scenarios", len(jobs), len(jobs) - len(waiting)) as advance:
+            for future in as_completed(waiting):
+                found = future.result()
+                done[waiting[future]] = vars(found) if dataclasses.is_dataclass(found) else found
+                write_json(cache, {stamp: done})
+                advance(1)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return done
+
+
 @dataclasses.dataclass(frozen=True)
 class Simulation(Generic[Scenario, Record]):
     """Many simulated audits of each scenario, held against bounds that were fixed beforehand."""
@@ -56,19 +79,6 @@ class Simulation(Generic[Scenario, Record]):
     misses: Callable[[Mapping[Scenario, Record]], Iterator[str]]
     page: str = "calibration.md"
 
-    def measure(self, audits: int, cache: Path, pool: Executor) -> dict[Scenario, Record]:
-        code = "".join(ast.dump(ast.parse((ROOT / name).read_text("utf-8"))) for name in self.sources)
-        stamp = f"{audits} {hashlib.sha256(code.encode()).hexdigest()}"
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        done = json.loads(cache.read_text("utf-8")).get(stamp, {}) if cache.exists() else {}
-        waiting = {pool.submit(self.simulate, s, audits): s for s in self.scenarios if repr(s) not in done}
-        with progress.bar("Scenarios", len(self.scenarios), len(self.scenarios) - len(waiting)) as advance:
-            for future in as_completed(waiting):
-                done[repr(waiting[future])] = vars(future.result())
-                write_json(cache, {stamp: done})
-                advance(1)
-        return {scenario: self.record(**done[repr(scenario)]) for scenario in self.scenarios}
-
     def main(self, description: str | None) -> int:
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument(
@@ -78,12 +88,9 @@ class Simulation(Generic[Scenario, Record]):
         parser.add_argument("--cache", type=Path, default=ROOT / ".cache" / f"{self.name}.json")
         parser.add_argument("--page", type=Path, default=ROOT / "docs/evidence" / self.page)
         options = parser.parse_args()
-        pool = ProcessPoolExecutor(options.workers)
-        try:
-            with progress.showing():
-                records = self.measure(options.audits, options.cache, pool)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        jobs = {f"{options.audits} {s!r}": partial(self.simulate, s, options.audits) for s in self.scenarios}
+        done = resumed(jobs, (ROOT / name for name in self.sources), options.cache, options.workers)
+        records = {each: self.record(**done[name]) for each, name in zip(self.scenarios, jobs, strict=True)}
         made, missed = self.tables(records), list(self.misses(records))
         if options.audits == self.audits:
             write_tables(options.page, made)
