@@ -29,7 +29,7 @@ _PLACES, _MOST_BYTES = 5, 500_000_000
 
 def stored_settings(data: dict[str, Any]) -> dict[str, Any]:
     """In the form of format 3. A setting that was not used was left out."""
-    usual = Settings().model_dump(mode="json", exclude={"canvas"})
+    usual = Settings().model_dump(mode="json", exclude={"canvas", "library", "labels", "columns"})
     stored = {
         key: value
         for key, value in data["design"]["settings"].items()

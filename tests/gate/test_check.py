@@ -26,11 +26,11 @@ def test_the_verdict_decides(cli, run_of, behaviour, verdict, status):
 
 
 def test_inconclusive_fails_and_says_what_would_settle_it_unless_not_strict(cli):
-    run = make_run("few", Scripted(), people=16, controls="all")
+    run = make_run("few", Scripted(), people=8, controls="all")
     done = cli("check", run)
     assert (done.status, "(inconclusive)" in done.out, "--no-strict" in done.out) == (1, True, True)
     more = int(re.search(r"About (\d+) more people", done.out)[1])
-    assert cli("check", make_run("more", Scripted(), people=16 + more, controls="all")).status == 0
+    assert cli("check", make_run("more", Scripted(), people=8 + more, controls="all")).status == 0
     assert "raise --controls" in cli("check", make_run("lone", Scripted(), controls=8)).out
     lenient = cli("check", run, "--no-strict")
     assert (lenient.status, "is still possible" in lenient.out) == (0, True)
