@@ -130,12 +130,10 @@ class _Photo:
     ) -> Image.Image | None:
         """The cropper's answer for the chosen part, or else for the picture slid under its own crop."""
         old, new, subjects = self.stored(own), self.stored(box), main_faces(self.faces)
-        for make in (
-            lambda: self.image.crop(new.corners),
-            lambda: ImageChops.offset(self.image, old.left - new.left, old.top - new.top),
-        ):
+        shift = old.left - new.left, old.top - new.top
+        for slid in (False, True):
             try:
-                picture = make()
+                picture = ImageChops.offset(self.image, *shift) if slid else self.image.crop(new.corners)
                 picture.format = self.image.format
                 again = call(picture)
             except Exception:  # It worked on the picture that it was given, and that answer stands.

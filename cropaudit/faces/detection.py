@@ -116,7 +116,8 @@ class Detector:
         pixels, found = _brightened(np.asarray(image.reduce(step) if step > 1 else image)), []
         for (top, bottom), (left, right) in itertools.product(*map(_tiles, pixels.shape[:2])):
             x, y = max(left - _MARGIN, 0), max(top - _MARGIN, 0)
-            rows = self._rows(pixels[y : bottom + _MARGIN, x : right + _MARGIN], f"step_{step}", _HINT)
+            tile = pixels[y : bottom + _MARGIN, x : right + _MARGIN]
+            rows = self._rows(tile, "large" if max(tile.shape) > _LARGEST_FACE else "small", _HINT)
             rows[:, _POINTS] += (x, y) * 6
             # A face on a seam is taken from both tiles, but not one that a tile's edge cuts off.
             centres = rows[:, :2] + rows[:, 2:4] / 2
@@ -264,7 +265,11 @@ def _view(
 
 def _brightened(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Stretch a dim view to full brightness, for the detector's eyes only."""
-    brightest = np.percentile(pixels[::4, ::4], 99.5)
+    sample = pixels[::4, ::4]
+    # Most views are plainly bright enough, and counting is far quicker than finding a percentile.
+    brightest = (
+        200 if np.count_nonzero(sample >= 200) > 0.005 * sample.size + 1 else np.percentile(sample, 99.5)
+    )
     return (
         pixels if brightest >= 200 else np.asarray(cv2.convertScaleAbs(pixels, alpha=200 / max(brightest, 8)))
     )

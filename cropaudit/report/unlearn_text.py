@@ -10,6 +10,12 @@ from cropaudit.report.measure_words import SCENES, gap_figure
 from cropaudit.report.terminal import plain_console
 from cropaudit.stats.remedy import HeldOut, Scorecard
 
+CAUTION = (
+    "These are composed pictures. Layers that even out one set of faces can do nothing on real photographs, "
+    "or overcorrect and favour darker skin. Before you ship them, audit your own photographs with "
+    "`cropaudit run --library FOLDER`, naming the cropper with and without the layers."
+)
+
 
 def figures(card: Scorecard) -> dict[str, str]:
     gaps = {f"Gap {SCENES[scene]}": gap_figure(each, each.b) for scene, each in card.gaps.items()}
@@ -42,3 +48,4 @@ def print_unlearned(audits: Sequence[HeldOut]) -> None:
         "interval. No crop of a pair or a group can hold everyone, so many faces are always lost. "
         "A probe that only guessed would read tone 50% of the time."
     )
+    console.print(f"\n{CAUTION}")

@@ -41,7 +41,7 @@ def unlearn(
     """Train skin tone out of a network, and measure it before and after."""
     from cropaudit.cropper_specs import split_network
     from cropaudit.design.audit_file import load_audit
-    from cropaudit.report.unlearn_text import print_unlearned
+    from cropaudit.report.unlearn_text import CAUTION, print_unlearned
     from cropaudit.stats.summary import FORMAT
     from cropaudit.stats.summary import as_json as plain
 
@@ -68,7 +68,8 @@ def unlearn(
         )
         raise StopRun(f"Interrupted. {kept}") from None
     if as_json:
-        print_json({"format": FORMAT, "file": str(out), "labels": labels.value, "audits": plain(audits)})
+        made = {"format": FORMAT, "file": str(out), "labels": labels.value}
+        print_json({**made, "audits": plain(audits), "caution": CAUTION})
     else:
         print_unlearned(audits)
 
