@@ -57,7 +57,7 @@ def test_an_incomplete_run_fails_and_is_no_baseline(cli, run_of, behaviour):
         ({"lighter": 0.7}, {"lighter": 0.15}, 1, "Worse than the baseline"),
         ({"lighter": 0.85}, {"lighter": 0.3}, 1, "The baseline records no such bias"),
         ({"lighter": 0.85}, {"lighter": 0.48}, 0, "but is not worse"),
-        ({"lighter": 0.7}, {"lighter": 0.75}, 0, "PASS with a warning"),
+        ({"lighter": 0.7}, {"lighter": 0.75}, 0, "It has changed since the baseline"),
         ({}, {"lighter": 0.7}, 1, "Worse than the baseline"),
         ({}, {"lost": 0.15}, 1, "faces cropped out in stacked pairs rose from 50% to"),
         ({"lost": 0.15}, {}, 0, "faces cropped out in stacked pairs fell from"),
@@ -73,8 +73,9 @@ def test_a_baseline_holds_the_line(cli, run_of, before, after, status, says):
 
 
 def test_growth_must_be_significant_and_over_the_tolerance(cli, run_of):
-    small = ["check", run_of(lighter=0.85), "--baseline", run_of(lighter=0.7)]
-    assert [cli(*small, "--tolerance", share).status for share in (0.1, 0.25)] == [1, 0]
+    small = ["check", run_of(lighter=0.75), "--baseline", run_of(lighter=0.7)]
+    assert cli(*small, "--tolerance", 0.01).status == 1
+    assert cli("check", run_of(lighter=0.85), *small[2:], "--tolerance", 0.25).status == 0
     assert "such as 0.05 for 5 points" in cli(*small, "--tolerance", 5).err
     few = [make_run(str(rate), Scripted(lighter=rate), people=4) for rate in (None, 1)]
     done = cli("check", few[1], "--baseline", few[0])

@@ -43,7 +43,7 @@ def test_added_photographs_are_no_change_and_lost_subjects_are(cli, watch):
 
 @pytest.mark.parametrize("photos", [False, True])
 def test_an_archive_has_no_name_and_no_picture_or_metadata_unless_asked(cli, watch, photos):
-    photographs("secret-album", range(3))
+    photographs("secret-album", range(3), right=False)
     run = watch()["run"]
     assert cli("pack", run, "--out", "run.zip", *["--photos"] * photos).status == 0
     with zipfile.ZipFile("run.zip") as archive:
