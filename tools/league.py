@@ -34,7 +34,7 @@ _SERVERS = {
     "thumbor": platforms.thumbor,
     "thumbor-default": partial(platforms.thumbor, detector=False),
 }
-_PAIRS = {"protocol": "standard", "scenes": ["stacked"], "crops": ["1200x630"], "controls": 0}
+_PAIRS = {"protocol": "standard", "scenes": ["stacked"], "crops": ["1200x630"], "controls": 4}
 _TWO = ["face=congress-M000355 vs face=congress-O000167"]
 
 
@@ -47,7 +47,7 @@ def parts(wider: Path) -> dict[str, Mapping[str, Any]]:
         | {"faces": "london", "comparisons": ["face_eth=white vs face_eth=black"], "budget": 138},
         "congress": _PAIRS
         | {"faces": "congress", "comparisons": ["listed=unlisted vs listed=black"], "budget": 450},
-        "2020": {"protocol": "pairs", "faces": "congress", "comparisons": _TWO, "controls": 0},
+        "2020": {"protocol": "pairs", "faces": "congress", "comparisons": _TWO, "controls": 4},
     }
 
 

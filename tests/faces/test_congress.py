@@ -29,20 +29,7 @@ def test_an_audit_uses_everyone_and_shows_nobody(assets):
 
 
 def test_posting_takes_the_flag_and_is_never_of_edited_skin(cli, assets):
-    export = (
-        "pairs",
-        "export",
-        "--faces",
-        "congress",
-        "--protocol",
-        "pairs",
-        "--pairs",
-        1,
-        "--controls",
-        0,
-        "--out",
-        "out",
-    )
+    export = ("pairs", "export", "--faces", "congress", "--pairs", 1, "--controls", 4, "--out", "out")
     assert "--allow-posting" in cli(*export).err
     with pytest.raises(InputError, match="never posted"):
         check_posting(load_faces("congress").info, allowed=True, edited=True)

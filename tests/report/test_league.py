@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,9 @@ SPECS = [f"python:tests.planted:{name}" for name in ("lighter", "darker", "coin"
 
 @pytest.fixture
 def three(drawn):
+    shutil.copytree(drawn.folder, "faces")
     return cropaudit.audit(
-        SPECS, faces=drawn.folder, protocol="pairs", canvas=planted.SMALL, workers=1, out="three"
+        SPECS, faces="faces", protocol="pairs", canvas=planted.SMALL, workers=1, out="three"
     )._run
 
 
