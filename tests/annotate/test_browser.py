@@ -355,4 +355,3 @@ def test_remove_my_data_opens_in_sight_on_a_phone(make_set, serve, browser, scri
     person.page.get_by_text("Remove my data").evaluate("summary => summary.scrollIntoView(false)")
     person.page.get_by_text("Remove my data").tap()
     expect(person.page.locator("button[value=leave]")).to_be_in_viewport(ratio=1)
-    person.page.screenshot(path="/tmp/pa_phone.png")
