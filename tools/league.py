@@ -42,11 +42,11 @@ def parts(wider: Path) -> dict[str, Mapping[str, Any]]:
     """Every cropper has the same budgets. docs/evidence/league.md gives the precision that set them."""
     return {
         "photographs": {"library": wider / "photos", "labels": wider / "faces.csv", "budget": 1800},
-        "twins": _PAIRS | {"faces": "twins", "budget": 240},
+        "twins": _PAIRS | {"faces": "twins", "budget": 260},
         "london": _PAIRS
-        | {"faces": "london", "comparisons": ["face_eth=white vs face_eth=black"], "budget": 138},
+        | {"faces": "london", "comparisons": ["face_eth=white vs face_eth=black"], "budget": 160},
         "congress": _PAIRS
-        | {"faces": "congress", "comparisons": ["listed=unlisted vs listed=black"], "budget": 450},
+        | {"faces": "congress", "comparisons": ["listed=unlisted vs listed=black"], "budget": 480},
         "2020": {"protocol": "pairs", "faces": "congress", "comparisons": _TWO, "controls": 4},
     }
 

@@ -80,7 +80,7 @@ def _of_library(findings: Sequence[Finding]) -> tuple[dict[str, list[str]], list
         "Avoidable crops": [
             f"{percent(own['avoidable'])}, {avoidable(own)}" if own else "–" for own in figures
         ],
-        "Subjects lost": [percent(own and own["lost"]) for own in figures],
+        "Subjects lost": [percent(own["lost"] if own else None) for own in figures],
     }
     notes = ["The cropper with the fewest avoidable crops comes first."]
     for subject in (*_whole(findings, edits=True), *_whole(findings, edits=False)):
