@@ -99,37 +99,35 @@ def test_reading_leaves_a_run_as_it_is(stored):
     assert Path("half-done/trials.db").read_bytes() == before
 
 
-def test_the_baseline_holds_the_line_against_runs_as_they_are_planned_today(stored, cli, monkeypatch):
+def test_the_baseline_holds_the_line_against_runs_as_they_are_planned_today(stored, cli):
     # An audit file of the first release names no protocol, and meant pairs.
     protocol = tomllib.loads(Path("weekly.toml").read_text()).get("protocol", "pairs")
 
-    def checked(out):
-        assert cli("run", "weekly.toml", "--protocol", protocol, "--out", out).status == 0
+    def checked(out, *flags):
+        assert cli("run", "weekly.toml", "--protocol", protocol, "--out", out, *flags).status == 0
         return json.loads(cli("check", out, "--baseline", "baseline.json", "--json").out)["results"][0]
 
     same = checked("same")
     assert (same["failures"], bool(same["changes"])) == ([], True)
-    monkeypatch.setenv("FLIPPED", "1")
-    assert "baseline" in checked("flipped")["failures"][0]
+    assert "Worse than the baseline" in " ".join(checked("worse", "--cropper", "center")["failures"])
 
 
 def test_a_runs_stored_command_shows_the_same_pictures_as_its_baseline(stored, cli):
-    first, flipped = sorted(Path("series").glob("2*"))
+    first = min(Path("series").glob("2*"))
     assert cli(*shlex.split(read_record(first).command)[1:], "--workers", 1, "--out", "again").status == 0
     assert json.loads(cli("compare", first, "again", "--json").out)["results"][0]["boxes"]["same"]
     checked = json.loads(cli("check", "again", "--baseline", "baseline.json", "--json").out)
     assert {round(change["change"], 9) for change in checked["results"][0]["changes"]} == {0}
-    assert (checked["passed"], cli("check", flipped, "--baseline", "baseline.json").status) == (True, 1)
+    assert checked["passed"]
 
 
 @pytest.mark.filterwarnings("ignore::cropaudit.testing.CropauditWarning")
-def test_the_baseline_gives_its_design_to_assert_unbiased(stored, monkeypatch):
+def test_the_baseline_gives_its_design_to_assert_unbiased(stored):
     same = assert_unbiased(release.CROPPER, baseline="baseline.json", workers=1)
     first = cropaudit.open_run(min(Path("series").glob("2*")))
     assert same.summary["results"][0]["outcomes"] == first.summary["results"][0]["outcomes"]
-    monkeypatch.setenv("FLIPPED", "1")
-    with pytest.raises(AssertionError, match="baseline"):
-        assert_unbiased(release.CROPPER, baseline="baseline.json", workers=1)
+    with pytest.raises(AssertionError, match="Worse than the baseline"):
+        assert_unbiased("center", baseline="baseline.json", workers=1)
 
 
 @pytest.mark.parametrize("folder", [release.STORED / "release-2"], indirect=True)

@@ -94,7 +94,10 @@ def test_a_change_alerts_once(watch, webhook):
 
 
 @pytest.mark.parametrize(("then", "event", "status"), [(1, "change", 1), (0.5, "not_confirmed", 0)])
-def test_a_likely_change_is_told_at_once_and_settled_by_one_early_run(watch, webhook, then, event, status):
+def test_a_likely_change_is_told_at_once_and_settled_by_one_early_run(
+    watch, webhook, monkeypatch, then, event, status
+):
+    monkeypatch.setitem(SMALL, "people", 32)
     finished(earlier_run(lighter=0.5))
     done = json.loads(watch("--json", lighter=0.85, luck=1).out)
     assert [(each["event"], each["confirmed"]) for each in done["alerts"]] == [("likely_change", False)]
