@@ -82,7 +82,7 @@ def rows(scale: float) -> Iterator[Row]:
     yield from (fresh(_whole_run, milliseconds, scale) for milliseconds in (5, 20))
     yield from (fresh(_until_decided, name, scale) for name in _SEEDS)
     yield from (fresh(_in_pytest, workers, scale) for workers in (None, CORES))
-    number = max(3, int(60 * scale))
+    number = max(6, int(60 * scale))
     (few, least), (many, most) = (fresh(_among, each) for each in (number, 10 * number))
     yield (
         f"`standard` on {10 * number:,} people, {many.trials:,} trials",

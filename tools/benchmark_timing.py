@@ -48,7 +48,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def ms(time: float) -> str:
-    return f"{1000 * time:.3g} ms"
+    return f"{1000 * time:.3g} ms" if time < 1 else f"{time:.2f} s"
 
 
 def peak_bytes(who: int = resource.RUSAGE_SELF) -> int:
@@ -90,10 +90,10 @@ class Phases(NamedTuple):
     total: float
 
 
-def audit(cropper: Cropper, faces: FaceSet | None = None, report: bool = False, **given: Any) -> Phases:
+def audit(cropper: Cropper, crowd: FaceSet | None = None, report: bool = False, **given: Any) -> Phases:
     """What `cropaudit run` does after its imports."""
     folder, started, wanted = Path(tempfile.mkdtemp(dir=".")), time.perf_counter(), load_audit(given=given)
-    faces = faces or load_faces(wanted.settings.faces)
+    faces = crowd or load_faces(wanted.settings.faces)
     with opened_run(folder, wanted.settings, faces, [cropper.info]) as record:
         with open_store(folder, write=True) as store:
             running = seconds(lambda: run_trials(record, store, [cropper], wanted.options))

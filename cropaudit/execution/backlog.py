@@ -20,8 +20,9 @@ class Backlog:
 
     def __init__(self, tasks: Tasks, blocks: Tasks | None = None) -> None:
         self._shared, self._left, self._none = blocks is None, len(tasks), tasks[:0]
-        starts = [] if blocks is None else np.flatnonzero(np.diff(blocks)) + 1
-        self._waiting = deque(np.split(tasks, starts))
+        self._waiting = deque(
+            [tasks] if blocks is None else np.split(tasks, np.flatnonzero(np.diff(blocks)) + 1)
+        )
         self._held: dict[Hashable, Tasks] = {}
 
     def __len__(self) -> int:
