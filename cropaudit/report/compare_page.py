@@ -48,7 +48,7 @@ def _chart(compared: Compared) -> Chart | None:
         for row, rates in zip(rows, change.detail["rates"][-len(rows) :], strict=True):
             sides = zip(compared.sides, rates, (GREY, INK), strict=True)
             marks += [Mark(sentence_case(row), rate, None, when, block, ink) for when, rate, ink in sides]
-    people = count(compared.after.study.people(), "person", "people")
+    people = count(compared.people, "person", "people")
     source = f"The same {people} in both runs. Each figure, or gap between two groups, moved beyond chance."
     title = sentence_case(say.direction(compared.changes))
     return Chart("what-changed", "bars", title, "", source, marks) if marks else None

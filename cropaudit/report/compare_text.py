@@ -62,6 +62,12 @@ class Compared:
         return len(set(self.after.study.column("pair")[self.after.study.serving(Purpose.PAIR)]))
 
     @property
+    def people(self) -> int:
+        """Those who are compared. In a library, they are the people of the photographs that both runs had."""
+        old, new = self.before.study, self.after.study
+        return new.people(new.fates["picture"].isin(old.fates["picture"]).to_numpy() | (not new.library))
+
+    @property
     def sides(self) -> dict[str, Observed]:
         return {"Before": self.before, "After": self.after}
 
@@ -171,13 +177,19 @@ class RunComparison:
 
     @property
     def facts(self) -> dict[str, str]:
-        other_set = "faces" in self._differences
+        faces = (
+            "the sets differ, but not in these pairs' pictures"
+            if "faces" in self._differences
+            else "the same"
+        )
+        if self.after.record.survey:
+            faces = f"the {count(self.croppers[0].people, 'subject')} in the photographs that both runs had"
         chosen = f"the latest two finished runs of {self.among}; name two to compare others"
         return {
             **({"Compared": chosen} if self.among > 2 else {}),
             "Before": f"{self.before.source} ({self.before.record.created[:10]})",
             "After": f"{self.after.source} ({self.after.record.created[:10]})",
-            "Faces": "the sets differ, but not in these pairs' pictures" if other_set else "the same",
+            "Faces": faces,
             "Settings": "; ".join(self.settings) or "the same",
             "Libraries": "; ".join(self.libraries) or "the same",
         }

@@ -18,6 +18,10 @@ from cropaudit.stats.results import Result
 from cropaudit.stats.summary import as_json
 
 FORMAT = 1
+_OTHER_PHOTOGRAPHS = (
+    "The photographs differ between these runs. Each run's figures count all of its own, and a change is "
+    "tested only on those that every run had."
+)
 
 
 @dataclass(frozen=True)
@@ -97,8 +101,12 @@ class Track:
 
     @property
     def apart(self) -> str:
+        """What keeps its runs from being compared in full."""
         text = f"These runs are not tested against the earlier ones of {self.cropper}: {self.obstacle}."
-        return self.obstacle and text
+        varied = (
+            self.entries[0].study.library and len({frozenset(e.evidence.pictures) for e in self.tested}) > 1
+        )
+        return " ".join(filter(None, [self.obstacle and text, _OTHER_PHOTOGRAPHS if varied else ""]))
 
     @property
     def sentence(self) -> str:

@@ -34,9 +34,13 @@ def test_added_photographs_are_no_change_and_lost_subjects_are(cli, watch):
     (track,) = json.loads(cli("history", "a.toml", "--json").out)["results"]
     assert [run["library"]["lost"] for run in track["runs"]] == [0, 0.5, 0.5]
     assert track["changes"][0]["direction"].endswith("it cropped out more faces")
-    assert "Subjects cropped out" in Path("runs/a/history.html").read_text(encoding="utf-8")
+    page = Path("runs/a/history.html").read_text(encoding="utf-8")
+    assert all(
+        words in page for words in ("Subjects cropped out", "The photographs differ between these runs")
+    )
     first, _, last = sorted(Path("runs/a").glob("2*"))
     done = cli("compare", first, last, "--html", "page.html")
+    assert "the 12 subjects in the photographs that both runs had" in done.out
     assert "rose from 0% to 100%" in " ".join(done.out.split())
     assert Path("page.html").read_text(encoding="utf-8").count('<figure class="example') == 3
 
