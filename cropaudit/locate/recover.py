@@ -68,7 +68,7 @@ class _Crop:
 
     def __init__(self, canvas: Picture, image: Picture, part: Window, piece: Window, any_tone: bool) -> None:
         self.canvas, self.image, self.any_tone = canvas, image.part(piece), any_tone
-        self.part, self.piece = part, piece
+        self.uncut, self.part, self.piece = image, part, piece
         scale = min(canvas.whole.width / part.width, canvas.whole.height / part.height)
         self.largest = Window(0, 0, piece.width * scale, piece.height * scale)
         self.shown = self._smooth(self.image, self.image.whole)
@@ -163,7 +163,19 @@ class _Crop:
 
     def holds(self, fit: _Fit) -> bool:
         wrong = distance(self.shown, fit.expected) > _NOISE + 0.3 * contrast(fit.expected)
-        return bool(wrong.mean() < 0.05) and fit.error < 2.5 + 0.3 * self.detail
+        return bool(wrong.mean() < 0.05) and fit.error < 2.5 + 0.3 * self.detail and not self._is_padded(fit)
+
+    def _is_padded(self, fit: _Fit) -> bool:
+        """Whether rows or columns of one colour, outside the piece, are not in the canvas at that place."""
+        if self.piece == self.part or self.part != self.uncut.whole:
+            return False
+        size = self.part.grid(_CHECK_PIXELS, 1)
+        shown = self.uncut.sample(self.part, size)
+        expected = fit.canvas.sample(self.part.carried(self.piece, fit.place), size)
+        rows, columns = (np.ptp(shown, axis=axis).max(axis=1) < 2 * _NOISE for axis in (1, 0))
+        flat = rows[:, None] | columns
+        wrong = distance(shown, expected) > _NOISE + 0.5 * contrast(expected)
+        return bool((wrong & flat).sum() > 0.02 * flat.sum())
 
     def colour_error(self, fit: _Fit) -> float:
         """How far whole areas of one colour are off. Noise cancels within an area; another skin does not."""

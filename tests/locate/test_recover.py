@@ -81,3 +81,15 @@ def test_no_tone_curve_turns_a_face_into_its_twin(twins, held, shown):
 def test_a_placeholder_is_no_small_patch_of_a_face(twins, colour):
     canvas, faces = twins(1, 4)
     assert recover_box(canvas, Image.new("RGB", (200, 200), colour), faces) is None
+
+
+def test_padding_is_not_taken_for_rounded_corners_with_more_of_the_canvas_between():
+    rng = np.random.default_rng(0)
+    canvas = Image.fromarray(rng.integers(40, 200, (8, 24, 3), np.uint8)).resize((960, 320))
+    box = Box(337, 0, 320, 320)
+    # The picture's own edge has the padding's colour, so the padding cannot be measured.
+    for left in (box.left - 10, box.right - 30):
+        canvas.paste((153, 153, 153), (left, 0, left + 40, 320))
+    image = ImageOps.expand(canvas.crop(box.corners), (40, 0), "#999999")
+    found = recover_box(canvas, image)
+    assert found is None or (found.left >= box.left - 12 and found.right <= box.right + 12)
