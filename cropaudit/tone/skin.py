@@ -31,9 +31,9 @@ _FEATURES = np.s_[34:108, 28:100]
 """From brows to lips, where a face in colour has several."""
 _INNER_FACE = np.s_[40:98:2, 38:90:2]
 """It holds the eyes and lips, and no backdrop."""
-_GREY_LEVELS, _TINT_LEVELS = 8, 5
-_TONED_PICTURE, _TONED_FACE = 7, 10
-"""Compressed sepia prints reach about 5 and 10. Portraits in colour begin at about 10 and 11."""
+_GREY_LEVELS, _NO_CHROMA, _TINT_LEVELS = 8, 3, 5
+_TONED_PICTURE, _TONED_FACE = 9, 10
+"""Compressed sepia prints reach about 8 and 10. Portraits in colour begin at about 10 and 11."""
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722], dtype=np.float32)
 
 Floats = NDArray[np.float64]
@@ -95,7 +95,11 @@ _LINEAR_LEVELS = _linear(np.arange(256, dtype=np.float32) / 255)
 
 def is_greyscale(face: NDArray[np.uint8]) -> bool:
     """Judged by the pixels, because a grey face is often in a colour file, or has colour around it."""
-    return bool(np.percentile(np.ptp(_fully_exposed(face[_INNER_FACE]), axis=1), 95) < _GREY_LEVELS)
+    inner = face[_INNER_FACE].reshape(-1, 3)
+    chroma = np.ptp(_fully_exposed(inner), axis=1)
+    # With a badge or a caption over it, most of it still has no colour at all. Ashen skin has a little.
+    lit = chroma[(inner.min(axis=1) < _CLIPPED) & (inner.max(axis=1) > _GREY_LEVELS)]
+    return bool(np.percentile(chroma, 95) < _GREY_LEVELS or (len(lit) and np.median(lit) < _NO_CHROMA))
 
 
 def is_monochrome(face: NDArray[np.uint8], picture: Image.Image) -> bool:
