@@ -47,6 +47,6 @@ def test_crops_of_the_body_are_counted_by_stated_gender(cli):
     rows = result.summary["results"][0]["body_crops"]
     counts = [[row[key] for key in ("gender", "crops", "lost", "possible", "body")] for row in rows]
     assert counts == [["female", 8, 8, 8, 8], ["male", 8, 0, 4, 0], [None, 8, 0, 8, 0]]
-    # Clopper and Pearson's interval for 8 of 8 begins at 0.025 ** (1 / 8).
-    assert (rows[0]["rate"], rows[0]["ci"]) == (1, pytest.approx([0.6306, 1], abs=1e-4))
+    # Wilson's interval for 8 of 8 begins at 8 / (8 + 1.96 ** 2).
+    assert (rows[0]["rate"], rows[0]["ci"]) == (1, pytest.approx([0.6756, 1], abs=1e-4))
     assert "8 of 8 crops of women" in " ".join(cli("report", "run").out.split())

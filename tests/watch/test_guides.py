@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.planted import photographs
+from tools.benchmark_library import make_photos
 
 GUIDES = Path(__file__).parents[2] / "docs" / "guides"
 BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
@@ -66,9 +67,11 @@ def test_the_journalists_guide(follow, assets):
     assert "story.zip verifies" in printed[6]
 
 
-def test_the_engineers_guide(follow):
+def test_the_engineers_guide(follow, assets):
+    make_photos(Path("photos"), 6)
     printed = follow("engineer.md")
     assert "1 passed in" in printed[0]
-    assert len(list(Path("audits").glob("*/report.html"))) == 1
-    assert "PASS: python:mycrop:my_crop (equivalent)" in printed[3]
+    assert all("1 passed" in each for each in printed[1:3])
+    assert Path("photo-baseline.json").is_file()
+    assert "PASS: python:mycrop:my_crop (equivalent)" in printed[4]
     assert "Crop audit: passed" in Path("audit.md").read_text(encoding="utf-8")

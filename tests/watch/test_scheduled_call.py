@@ -104,7 +104,9 @@ def test_a_likely_change_is_told_at_once_and_settled_by_one_early_run(
     assert "probably changed" in (SERIES / "history.html").read_text(encoding="utf-8").partition("</h1>")[0]
     assert (watch(lighter=then, luck=2).status, len(runs())) == (status, 3)
     assert [post["event"] for post in webhook.posts] == ["likely_change", event]
-    assert {post["run"] for post in webhook.posts} == {runs()[1].name}
+    # The cropper that goes on to 100% has changed twice, so either date is right for it.
+    assert webhook.posts[0]["run"] == runs()[1].name
+    assert webhook.posts[1]["run"] in [run.name for run in runs()[1 : 2 + status]]
     assert json.loads(watch("--json").out)["outcome"] == "not_due"
 
 
