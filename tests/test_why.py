@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -106,12 +107,13 @@ def test_a_run_resumes_and_is_reported_checked_and_verified(cli, unlabelled):
     # Beside the trials, there are 20 rechecks, the call that stopped, and the stored 29 asked again.
     assert (result.complete, found["trials"], len(calls)) == (True, 96, 96 + 20 + 1 + 29)
     assert {"change", "step", "rate", "ci", "p_adjusted"} <= set(result.causes)
-    assert [each["rate"] for each in found["causes"]] == [0.5] * 8 + [None] * 8
+    rates = Counter((each["scene"], each["rate"]) for each in found["causes"])
+    assert rates == {("stacked", 0.5): 8, ("solo", None): 8}
     table = pd.read_csv("run/scenes.csv")
     assert set(table.groupby(["scene", "change", "step", "face"])["raised"].mean()) == {0.5}
 
     assert found["unedited"] == [{"face": unlabelled[2].id, "category": None, "fault": "no face"}]
-    assert "1 of 3 with no category" in found["warnings"][-1]
+    assert "could not be edited" in found["warnings"][-1]
     page = result.report.read_text()
     assert page.count("<img") == page.count("Edited: real people") == 2
     assert cli("report", "run", "--figures", "figures").status == 0
