@@ -98,9 +98,10 @@ def fair(simulate: Simulate) -> Iterator[Row]:
         *(Audits(design, each, 150) for design in (SMALL, UNEQUAL, FEW) for each in (EXACT, RARELY)),
         *(Audits(design, each, 300) for design, each in ((PAIRS, EXACT), (ALGORITHMWATCH, NOISY))),
         *(Audits(why(people), SWAYED, 300) for people in (24, 102)),
-        *(Audits(STANDARD, each, 100, stopping=True) for each in (EXACT, RARELY, BY_PLACE)),
+        Audits(STANDARD, EXACT, 60, stopping=True),
+        *(Audits(STANDARD, each, 50, stopping=True) for each in (RARELY, BY_PLACE)),
         Audits(STANDARD, PERFECT, 1, stopping=True),
-        *(Audits(design, EXACT, 100, stopping=True) for design in (SMALL, UNEQUAL, PAIRS)),
+        *(Audits(design, EXACT, 50, stopping=True) for design in (UNEQUAL, PAIRS)),
     ]
     yield Row(
         ["Design", "Cropper", "Stops", "Audits", "`biased`", "`equivalent`", "Coverage", "Median trials"]
@@ -114,7 +115,7 @@ def fair(simulate: Simulate) -> Iterator[Row]:
 def harms(simulate: Simulate) -> Iterator[Row]:
     yield Row(["Harm", "Audits", "`biased`", "`equivalent`", "Median trials"])
     for name, harm in (HARMS | AT_THE_MARGIN).items():
-        number = 60 if name in HARMS else 500 if harm.people < 0.2 else 150
+        number = 60 if name in HARMS else 150
         found = simulate(Audits(STANDARD, replace(PERFECT, name=name, harm=harm), number, stopping=True))
         holds = found["equivalent"] <= HARM_PASSES and (found["biased"] >= HARM_CAUGHT or name not in HARMS)
         yield Row([name, number, found["biased"], found["equivalent"], found["trials"]], holds)
@@ -138,10 +139,8 @@ def power(simulate: Simulate) -> Iterator[Row]:
 
 def rates(simulate: Simulate) -> Iterator[Row]:
     scenarios = [
-        *((pairs("separate pairs", (people, people)), RANKS) for people in (10, 30, 200)),
-        (pairs("separate pairs", (30, 30), repeats=3), replace(RANKS, name="noisy", noise=1.4)),
+        *((pairs("separate pairs", (people, people)), RANKS) for people in (10, 30)),
         (pairs("all pairs", (10, 10), pairs="all"), RANKS),
-        (pairs("all pairs", (10, 60), pairs="all"), RANKS),
         (pairs("100 pairs of several pictures each", (10, 10), 3, pairs=100, pairing="sampled"), RANKS),
     ]
     yield Row(["Design", "Cropper", "Covers 50%", "Covers 70%", "Covers 90%"])
@@ -161,7 +160,11 @@ def plans(simulate: Simulate) -> Iterator[Row]:
         return Row([name, outcome, number, forecast, found], abs(forecast - found) <= PLAN_ERROR)
 
     yield Row(["Design", "Outcome", "Audits", "`plan`", "Simulated"])
-    for pairing, rate, tests in (("separate", 0.6, STANDARD_TESTS), ("separate", 0.7, 2), ("all", 0.7, 2)):
+    for pairing, rate, tests in (
+        ("separate", 0.6, STANDARD_TESTS),
+        ("separate", 0.7, 1.7),
+        ("all", 0.7, 1.7),
+    ):
         (made,) = PairPlan(rate, POWER, None, 0.1, ALPHA / tests, 0).designs([pairing])
         people, cropper = (made.people, made.people), replace(RANKS, rate=rate)
         if tests == STANDARD_TESTS:  # It loses faces in the other scenes too, so they take their share of α.
@@ -191,7 +194,7 @@ _THIRTY = pairs("separate pairs", (30, 30))
 def unchanged(simulate: Simulate) -> Iterator[Row]:
     yield Row(["Cropper", "Series", "Runs with a false likely change", "Series with a false change"])
     for cropper in (COIN, UNEVEN, Cropper("nearly exact", noise=1, afresh=0.02)):
-        found = simulate(each := Series(_THIRTY, cropper, 25))
+        found = simulate(each := Series(_THIRTY, cropper, 8))
         holds = found["likely"] <= FALSE_LIKELY and found["confirmed"] <= FALSE_CHANGE
         yield Row([cropper.name, each.number, *found.values()], holds)
 

@@ -12,7 +12,7 @@ from cropaudit.stats.finding import finding_of
 from cropaudit.stats.stopping import until_decided
 from tools import calibration
 from tools.calibration import BIASED, CRASHES, EXACT, PERFECT, RANKS, STANDARD, pairs, standard
-from tools.simulation import Audits, Harm, audit, behaviour, study_of
+from tools.simulation import Audits, Harm, audit, behaviour, described, looks_at, study_of
 
 SMALL = standard(600, (40, 24))
 
@@ -68,3 +68,17 @@ def test_it_resumes(tmp_path):
     ((stamp, _),) = json.loads(cache.read_text()).items()
     cache.write_text(json.dumps({stamp: {repr(scenario): "kept"}}))
     assert calibration.measured([scenario], cache, 1)(scenario) == "kept"
+
+
+def test_a_harm_exactly_at_the_margin_seldom_passes_at_any_look():
+    """A tenth of darker people are lost when alone. To pass, the whole of `solo` must at least be cleared."""
+    study, rng = study_of(STANDARD), np.random.default_rng(0)
+    exposed = described(study).eval("people == 1 and category > 2").to_numpy()
+    lost = exposed & (rng.random((2000, study.people())) < 0.1)[:, study.person]
+    passed = np.zeros(len(lost), bool)
+    for part, rows in looks_at(STANDARD):
+        solo = next(each for each in part.selections if each.subject.whole and each.subject.scene == "solo")
+        values = lost[:, rows][:, solo.rows].astype(float)
+        found = (solo.sample.estimate(each, np.ones(len(each))) for each in values)
+        passed |= [each.interval(0.1 / part.inflation)[1] <= study.margin for each in found]
+    assert 0 < passed.mean() <= calibration.HARM_PASSES

@@ -48,7 +48,7 @@ def plan(
         float, Option(parser=share, metavar="SHARE", help="Of pairs, expected to go by position.")
     ] = 0.0,
     tests: Annotated[
-        int, Option(metavar="N", help="How many tests share the 5%: 6 suits standard, and 2 pairs.")
+        float, Option(metavar="N", help="How many tests share the 5%: 6 suits standard, and 1.7 pairs.")
     ] = STANDARD_TESTS,
     as_json: flag.Json = False,
 ) -> None:
@@ -77,7 +77,7 @@ def plan(
             )
         rate = 0.5 + effect
     if not 1 <= tests <= 10_000:
-        raise InputError(f"Give from 1 to 10,000 tests, not {tests:,}.")
+        raise InputError(f"Give from 1 to 10,000 tests, not {tests:,g}.")
     rate = 0.6 if rate is None else round(max(rate, 1 - rate), 12)
     made = PairPlan(rate, power, people, given.get("margin", 0.1), ALPHA / tests, split)
     designs = made.designs(pairings or ())
