@@ -30,7 +30,8 @@ MOST_EDITED = 600
 """Photographs. Each costs about three times as many trials as it does unedited."""
 AT_RISK = 0.1
 """A subject is at risk at a crop size if a crop placed at random would lose them this often."""
-_TRIES, _BLOCKS, _SMALLEST_EDITED = 4, 16, 20
+_TRIES, _SMALLEST_EDITED = 4, 20
+_FEWEST_BLOCKS, _PHOTOS_A_BLOCK = 16, 24
 _SHOWINGS = list(itertools.product((SKIN, SHAM), (1, -1)))
 
 Row = tuple[Photograph | EditedPhotograph, int, int, int, Sequence[int]]
@@ -73,7 +74,7 @@ class LibraryCasting:
             faces += own
         self.faces = tuple(faces)
         self.photos = [each.photo for each in self._chosen]
-        block = np.arange(taken) * min(_BLOCKS, taken) // taken
+        block = np.arange(taken) * min(max(_FEWEST_BLOCKS, taken // _PHOTOS_A_BLOCK), taken) // taken
         self.blocks = np.repeat(block, [len(each.cast) for each in self._chosen])
         self.contrasts = _contrasts(self.faces, settings)
         sides = [

@@ -29,7 +29,7 @@ def skin_fault(masks: Masks) -> Fault | None:
 
 
 def is_colourless(picture: Editable) -> bool:
-    """Whether a face has no red in it, as in a grey or tinted part of a picture that is otherwise in colour."""
+    """Whether a face has no red in it, as in a grey or tinted part of a coloured picture."""
     face = picture.pixels[picture.places(picture.masks.face > 0.9)]
     return bool(to_lab(face / 255)[:, 1].mean() < _LEAST_RED)
 
