@@ -32,8 +32,12 @@ BLIND: dict[str, Rule] = {
     "the two largest faces": lambda centre, height, light, rng: centre[height.argsort()[-2:]].mean(axis=0),
     "the median face": lambda centre, height, light, rng: np.median(centre, axis=0),
 }
+SHUNNING = "the side away from the darkest face"
 PLANTED: dict[str, Rule] = {
     "the lightest face": lambda centre, height, light, rng: centre[light.argmax()],
+    SHUNNING: lambda centre, height, light, rng: (
+        centre.mean(axis=0) + 1000 * (centre.mean(axis=0) - centre[light.argmin()])
+    ),
     "the darkest face": lambda centre, height, light, rng: centre[light.argmin()],
 }
 CENTRE, RANDOM = "the middle", "a random place"

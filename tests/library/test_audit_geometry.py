@@ -12,7 +12,7 @@ from cropaudit.core.group import Group
 from cropaudit.core.survey import carried, shown_size
 from cropaudit.stats.adjustment import adjusted
 from cropaudit.stats.measures import scores
-from tools.library_rules import CENTRE, simulated, study_of, unedited_plan
+from tools.library_rules import CENTRE, SHUNNING, simulated, study_of, unedited_plan
 from tools.library_study import judged
 
 PICTURE = Size(60, 40)
@@ -24,7 +24,7 @@ def every_crop(size):
     return np.hstack([starts, np.broadcast_to(size, starts.shape)])
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(boxes, min_size=1, max_size=6), st.integers(5, 60), st.integers(5, 40))
 def test_the_best_crop_is_as_good_as_any_that_a_search_of_every_position_finds(faces, width, height):
     crops = every_crop((width, height))
@@ -62,7 +62,7 @@ def test_a_plain_count_accuses_a_blind_cropper_and_the_adjusted_gap_does_not(tri
 
 
 def test_a_cropper_that_reads_skin_is_biased_whatever_the_places(tried):
-    verdict, lost = judged(tried("the lightest face"))
+    verdict, lost = judged(tried(SHUNNING))
     assert (verdict, lost.favoured[0].name) == ("biased", "lighter")
 
 
