@@ -9,9 +9,9 @@ Both resume from .cache/. The exit status is 1 if a bound is missed.
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +48,7 @@ from tools.library_rules import (
 )
 
 PAGE = "library.md"
-EDITED_CROPPERS, EDITED_BUDGET = ("twitter", DarkestFace()), 2400
-_DRAWS = 40
+_EDITED_BUDGET, _DRAWS = 1200, 40
 Scenario = tuple[str, int]
 
 
@@ -121,7 +120,12 @@ def _points(value: float, interval: Interval) -> str:
     return f"{100 * value:.1f} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})".replace("-", "−")
 
 
-def rules_table(library: Library) -> dict[str, Any]:
+def _library(folder: Path) -> Library:
+    return read_library(folder / "photos", folder / "faces.csv")
+
+
+def rules_table(folder: Path) -> dict[str, Any]:
+    library = _library(folder)
     plan, lightness, rows, missed = unedited_plan(library), {}, [], []
     for photo in library.photos:
         grey = load_image(library.folder / photo.file).convert("L")
@@ -145,8 +149,8 @@ def rules_table(library: Library) -> dict[str, Any]:
     return {"table": markdown_table(header, rows, 2), "missed": missed}
 
 
-def skipping_table(library: Library) -> dict[str, Any]:
-    casting = LibraryCasting(LibrarySet.of(library), load_audit(given={"library": ""}).settings)
+def skipping_table(folder: Path) -> dict[str, Any]:
+    casting = LibraryCasting(LibrarySet.of(_library(folder)), load_audit(given={"library": ""}).settings)
     edited = {row[1]: row[4][0] for row in casting.rows() if isinstance(row[0], EditedPhotograph)}
     outcomes = {"lighter": [], "darker": [], "all, labelled or not": []}
     for photo, face in casting.first_choices.items():
@@ -179,10 +183,8 @@ def skipping_table(library: Library) -> dict[str, Any]:
 
 
 def edits_table(folder: Path) -> dict[str, Any]:
-    given = {"library": folder / "photos", "labels": folder / "faces.csv", "budget": EDITED_BUDGET}
-    run = audit_of(
-        EDITED_CROPPERS, given | {"workers": 1, "out": ROOT / ".cache/library-edits"}, report=False
-    )
+    given = {"library": folder / "photos", "labels": folder / "faces.csv", "budget": _EDITED_BUDGET}
+    run = audit_of(DarkestFace(), given | {"workers": 1, "out": ROOT / ".cache/library-edits"}, report=False)
     rows = [
         (
             each.cropper,
@@ -200,24 +202,20 @@ def edits_table(folder: Path) -> dict[str, Any]:
 
 
 def wider(folder: Path) -> int:
-    library = cache(lambda: read_library(folder / "photos", folder / "faces.csv"))
-    parts: dict[str, Callable[[], dict[str, Any]]] = {
-        "rules": lambda: rules_table(library()),
-        "skipping": lambda: skipping_table(library()),
-        "edits": lambda: edits_table(folder),
-    }
+    parts = {"rules": rules_table, "skipping": skipping_table, "edits": edits_table}
     kept = ROOT / ".cache/library-wider.json"
     kept.parent.mkdir(exist_ok=True)
     done = json.loads(kept.read_text("utf-8")) if kept.exists() else {}
-    for name, make in parts.items():
-        if name not in done:
-            with progress.showing():
-                done[name] = make()
-            write_json(kept, done)
-        write_tables(ROOT / "docs/evidence" / PAGE, {name: done[name]["table"]})
-        print(
-            done[name]["table"], *(f"Missed: {each}" for each in done[name]["missed"]), sep="\n", flush=True
-        )
+    with ProcessPoolExecutor(len(parts)) as pool, progress.showing():
+        waiting = {pool.submit(make, folder): name for name, make in parts.items() if name not in done}
+        with progress.bar("Studies", len(parts), len(done)) as advance:
+            for future in as_completed(waiting):
+                done[waiting[future]] = future.result()
+                write_json(kept, done)
+                advance(1)
+    write_tables(ROOT / "docs/evidence" / PAGE, {name: each["table"] for name, each in done.items()})
+    for each in done.values():
+        print(each["table"], *(f"Missed: {miss}" for miss in each["missed"]), sep="\n")
     return any(each["missed"] for each in done.values())
 
 

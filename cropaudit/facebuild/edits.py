@@ -11,7 +11,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import optimize, special
+from scipy import special
 
 from cropaudit.core.edit import Edit
 from cropaudit.faces.skin_masks import Floats, Masks, Pixels
@@ -135,6 +135,8 @@ def _exposing(sample: Pixels, lighter: float) -> Lab:
 
 
 def _solved(figures: Callable[[Lab], Lab], target: Lab, unknowns: int) -> Lab:
+    from scipy import optimize  # It is slow to import, and most runs edit nothing.
+
     def misses(guess: Lab) -> Lab:
         return figures(_MOST_GAIN * np.tanh(guess)) - target
 
