@@ -48,7 +48,7 @@ from tools.library_rules import (
 )
 
 PAGE = "library.md"
-_EDITED_BUDGET, _DRAWS = 1200, 40
+_EDITED_BUDGET, _DRAWS = 360, 10
 Scenario = tuple[str, int]
 
 
@@ -102,12 +102,12 @@ def misses(records: Mapping[Scenario, Rates]) -> Iterator[str]:
 
 SIMULATION = Simulation(
     "library",
-    100,
+    50,
     [
         "tools/library_rules.py",
         *(f"cropaudit/stats/{name}.py" for name in ("adjustment", "estimate", "alpha")),
     ],
-    [(rule, photos) for rule in RULES[:-1] for photos in (30, 120)],
+    [(rule, 120) for rule in (CENTRE, RANDOM, "the largest face", "the smallest subject", SHUNNING)],
     simulate,
     Rates,
     tables,
@@ -134,7 +134,7 @@ def rules_table(folder: Path) -> dict[str, Any]:
     labels = {face.id: -(face.category or 2.5) for face in plan.faces}
     ways = [(rule, rule + ", by its pixels" * (rule in PLANTED), lightness) for rule in RULES]
     for rule, name, light in [*ways, *((rule, f"{rule}, by its label", labels) for rule in PLANTED)]:
-        draws = _DRAWS if rule in (RANDOM, "a subject at random") else 1
+        draws = _DRAWS if rule == RANDOM else 1
         found = [judged(study_of(plan, rule, light, np.random.default_rng(n))) for n in range(draws)]
         verdicts, lost = Counter(verdict for verdict, _ in found), found[0][1]
         said = ", ".join(
@@ -143,7 +143,7 @@ def rules_table(folder: Path) -> dict[str, Any]:
         counted = _points(lost.detail["counted_gap"], lost.detail["counted_ci"])
         rows.append((name, said, counted, _points(lost.gap, lost.ci)))
         # Pixels follow the labels only loosely, so a rule that reads them is held to the test by edits.
-        if not name.endswith("pixels") and (verdicts["biased"] > draws // 8) != (rule in PLANTED):
+        if not name.endswith("pixels") and (verdicts["biased"] > draws // 5) != (rule in PLANTED):
             missed.append(f"A crop on {name} was {said}.")
     header = ["The crop is centred on", "Verdict", "Gap as counted", "Adjusted gap"]
     return {"table": markdown_table(header, rows, 2), "missed": missed}

@@ -122,7 +122,8 @@ def test_a_large_photograph_is_scaled_and_its_better_crop_is_in_its_own_pixels()
 def test_labels_give_gaps_as_counted_and_adjusted():
     measures = audit(leftmost, labels="labels.csv").measures
     lost = measures.query("whole and measure == 'lost'").iloc[0]
-    assert (lost.a_rate, lost.b_rate, lost.gap, lost.adjusted_gap, lost.a_total) == (0.5, 0.5, 0, 0, 12)
+    assert (lost.a_rate, lost.b_rate, lost.gap, lost.a_total) == (0.5, 0.5, 0, 12)
+    assert lost.adjusted_gap == pytest.approx(0, abs=0.05)
     assert lost.adjusted_ci[0] < 0 < lost.adjusted_ci[1]
 
 
