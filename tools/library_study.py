@@ -36,6 +36,7 @@ from cropaudit.stats.results import Result
 from cropaudit.stats.study import Study
 from tools.evidence import ROOT, Simulation, markdown_table, write_tables
 from tools.library_rules import (
+    CENTRE,
     PLANTED,
     RANDOM,
     RULES,
