@@ -5,6 +5,7 @@ by partialling out (Frisch and Waugh 1933). Its variance is clustered as every o
 """
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from cropaudit.stats.estimate import Estimate, Floats, Numbers, Sample
 FACE_COLUMNS = ["left", "top", "width", "height"]
 FRAME_COLUMNS = ["picture_width", "picture_height", "fit_width", "fit_height"]
 """A library's fate table has these too, as shown. The fit is the largest crop of the asked shape."""
+_Reduction = Literal["first", "count", "sum", "mean", "min", "max"]
 _FEWEST_TERMS, _PHOTOS_A_TERM = 7, 4
 
 
@@ -25,7 +27,7 @@ def geometry(table: pd.DataFrame) -> Floats:
     picture, fit = np.hsplit(table[FRAME_COLUMNS].to_numpy(float), 2)
     centre, area = faces[:, :2] + faces[:, 2:] / 2, faces[:, 2:].prod(axis=1)
 
-    def over_photo(values: Floats, how: str, order: Floats | None = None) -> Floats:
+    def over_photo(values: Floats, how: _Reduction, order: Floats | None = None) -> Floats:
         rows = pd.DataFrame(values).iloc[slice(None) if order is None else np.argsort(-order, kind="stable")]
         return np.asarray(rows.groupby(trial[rows.index]).transform(how).sort_index())
 
