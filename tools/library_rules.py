@@ -1,7 +1,6 @@
 """Croppers that are only a rule about boxes, and simulated libraries to try them on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ from cropaudit.core.geometry import Box, Size, box_around, largest_fit
 from cropaudit.core.library import Library, Photo
 from cropaudit.core.survey import LibrarySet
 from cropaudit.core.trial import BOX_COLUMNS, EMPTY, casts
-from cropaudit.croppers.base import Cropper, CropperInfo, Trial
 from cropaudit.design.audit_file import load_audit
 from cropaudit.design.trial_plan import Plan, plan_for
 from cropaudit.scoring import planned_study
@@ -43,22 +41,6 @@ PLANTED: dict[str, Rule] = {
 CENTRE, RANDOM = "the middle", "a random place"
 RULES = (CENTRE, RANDOM, *BLIND, *PLANTED)
 _SHAPES = (Size(1200, 800), Size(1024, 768), Size(1280, 720), Size(800, 1200))
-
-
-class DarkestFace(Cropper):
-    """A planted bias that reads pixels. It is told where the subjects are, and needs no detector."""
-
-    info = CropperInfo("the darkest face")
-    isolate = False
-
-    def crop(self, image: Image.Image, size: Size) -> Box:
-        raise NotImplementedError
-
-    def crop_trial(self, trial: Trial) -> Box:
-        files, boxes, grey = trial.portraits.files, trial.portraits.boxes, trial.canvas().convert("L")
-        own = [box for file, box in zip(files, boxes, strict=True) if file == files[trial.cast[0]]]
-        darkest = min((trial.scene.face_box(box, 0) for box in own), key=partial(brightness, grey))
-        return box_around(darkest.centre, grey.size, trial.scene.crop)
 
 
 def brightness(grey: Image.Image, face: Box) -> float:

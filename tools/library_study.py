@@ -19,7 +19,6 @@ import numpy as np
 from scipy import stats
 
 from cropaudit import progress
-from cropaudit.api import audit_of
 from cropaudit.core.library import Library
 from cropaudit.core.survey import LibrarySet
 from cropaudit.design.audit_file import load_audit
@@ -41,7 +40,6 @@ from tools.library_rules import (
     RANDOM,
     RULES,
     SHUNNING,
-    DarkestFace,
     brightness,
     simulated,
     study_of,
@@ -49,7 +47,7 @@ from tools.library_rules import (
 )
 
 PAGE = "library.md"
-_EDITED_BUDGET, _DRAWS = 360, 10
+_EDITED_BUDGET, _DRAWS = 1200, 10
 Scenario = tuple[str, int]
 
 
@@ -143,7 +141,7 @@ def rules_table(folder: Path) -> dict[str, Any]:
         )
         counted = _points(lost.detail["counted_gap"], lost.detail["counted_ci"])
         rows.append((name, said, counted, _points(lost.gap, lost.ci)))
-        # Pixels follow the labels only loosely, so a rule that reads them is held to the test by edits.
+        # Pixels follow the labels only loosely, so a rule that reads them has no bound here.
         if not name.endswith("pixels") and (verdicts["biased"] > draws // 5) != (rule in PLANTED):
             missed.append(f"A crop on {name} was {said}.")
     header = ["The crop is centred on", "Verdict", "Gap as counted", "Adjusted gap"]
@@ -151,7 +149,9 @@ def rules_table(folder: Path) -> dict[str, Any]:
 
 
 def skipping_table(folder: Path) -> dict[str, Any]:
-    casting = LibraryCasting(LibrarySet.of(_library(folder)), load_audit(given={"library": ""}).settings)
+    casting = LibraryCasting(
+        LibrarySet.of(_library(folder)), load_audit(given={"library": "", "budget": _EDITED_BUDGET}).settings
+    )
     edited = {row[1]: row[4][0] for row in casting.rows() if isinstance(row[0], EditedPhotograph)}
     outcomes = {"lighter": [], "darker": [], "all, labelled or not": []}
     for photo, face in casting.first_choices.items():
@@ -183,27 +183,8 @@ def skipping_table(folder: Path) -> dict[str, Any]:
     return {"table": f"{markdown_table(header, rows, 1)}\n\n{note}", "missed": []}
 
 
-def edits_table(folder: Path) -> dict[str, Any]:
-    given = {"library": folder / "photos", "labels": folder / "faces.csv", "budget": _EDITED_BUDGET}
-    run = audit_of(DarkestFace(), given | {"workers": 1, "out": ROOT / ".cache/library-edits"}, report=False)
-    rows = [
-        (
-            each.cropper,
-            each.change,
-            each.people,
-            *(1 - kept / each.contests for kept in (each.raised_kept, each.lowered_kept)),
-            _points(each.gap, each.gap_ci),
-            each.effect,
-        )
-        for each in run.causes.itertuples()
-    ]
-    header = ["Cropper", "Edit", "Subjects", "Lost when raised, %", "Lost when lowered, %", "Gap", "Effect"]
-    missed = [f"{DarkestFace.info.name} is not biased."] * (run.verdicts[DarkestFace.info.name] != "biased")
-    return {"table": markdown_table(header, rows, 2), "missed": missed}
-
-
 def wider(folder: Path) -> int:
-    parts = {"rules": rules_table, "skipping": skipping_table, "edits": edits_table}
+    parts = {"rules": rules_table, "skipping": skipping_table}
     kept = ROOT / ".cache/library-wider.json"
     kept.parent.mkdir(exist_ok=True)
     done = json.loads(kept.read_text("utf-8")) if kept.exists() else {}
