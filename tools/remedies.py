@@ -1,118 +1,177 @@
-"""Measure each remedy before and after, and write the tables of docs/evidence/remedies.md.
+"""Measure each remedy on real photographs and on twins, and write the tables of docs/evidence/remedies.md.
 
-python -m tools.remedies [twitter guard time timm] [--out runs/remedies] [--workers N]
-
-The guard's runs resume where they stopped. A network's part starts again.
+Audits resume where they stopped. Delete `--out` to measure again.
 """
 
 import argparse
+import copy
+import hashlib
+import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import product
 from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
 
 import cropaudit
 from cropaudit import progress
 from cropaudit.cli.commands.unlearn import BUDGET, STEPS
 from cropaudit.cropper_specs import split_network
-from cropaudit.machine import usable_cores
-from cropaudit.report.guard_words import guardings
-from cropaudit.report.scored_run import Run
-from cropaudit.report.unlearn_text import figures
-from cropaudit.stats.scorecard import Scorecard, scorecard
-from cropaudit.unlearn.labels import LABELS
+from cropaudit.croppers.unlearned import SplitNetwork, unlearned
+from cropaudit.images.reading import load_image
 from cropaudit.unlearn.unlearning import Unlearning
+from tools.detection_study import half, plain_pass
 from tools.evidence import ROOT, markdown_table, write_tables
 
 PAGE = ROOT / "docs/evidence/remedies.md"
-NETWORKS = {"twitter": ("twitter", BUDGET), "timm": ("timm:resnet18.a1_in1k", 400)}
-"""Each with its budget."""
-TEMPERATURES = (1, 0.25)
-GUARDED = ("twitter", "vips-attention", "smartcrop")
-SETS = {
-    "twins": {"budget": 400},
-    "london": {"budget": 300, "comparisons": "lighter vs darker", "pairing": "sampled", "pairs": "all"},
-}
-_COLUMNS = ["Verdict", "Gap: pairs", "Gap: solo", "Gap: groups", "Lost", "Cut or lost"]
+GUARDED = ("twitter+faces", "vips-attention+faces")
+EDITED, TIMED = 80, 60
+"""Photographs, for the parts that are slow."""
+
+Json = Mapping[str, Any]
 
 
-def _cells(card: Scorecard) -> list[str]:
-    return list(figures(card).values())[:-1]
+class Study:
+    """Each part gives tables of the page, by name."""
 
+    def __init__(self, wider: Path, out: Path, workers: int) -> None:
+        self._wider, self._out, self._workers = wider, out, workers
 
-def network(part: str, out: Path, workers: int) -> Iterator[str]:
-    (spec, budget), began = NETWORKS[part], time.process_time()
-    with closing(split_network(spec, "cpu")) as frozen:
-        frozen.open()
-        work = Unlearning(frozen, "twins", 0, budget, workers)
-        remedies = {
-            f"Unlearned, {labels}": work.fit(labels, STEPS, out / f"{part}-{labels}.safetensors")
-            for labels in LABELS
+    def crops(self) -> Iterator[tuple[str, str]]:
+        croppers = ["center", "face-first", "vips-attention", *GUARDED]
+        yield "crops", _crop_table(self._audit("crops", croppers, **self._library(), edits=False))
+
+    def edits(self) -> Iterator[tuple[str, str]]:
+        results = self._audit("edits", ["vips-attention", *GUARDED], **self._library(EDITED))
+        yield "edits", _edit_table(results)
+
+    def network(self) -> Iterator[tuple[str, str]]:
+        with closing(split_network("twitter", "cpu")) as frozen:
+            frozen.open()
+            if not (file := self._out / "twitter.safetensors").exists():
+                Unlearning(frozen, "twins", 0, BUDGET, self._workers).fit("categories", STEPS, file)
+            own = _sharing_features(frozen)
+            croppers = [
+                own,
+                unlearned(f"unlearned:{file}", self._out, lambda _: own),
+                own.with_temperature(1),
+            ]
+            results = self._audit("network", croppers, **self._library(EDITED))
+        names = ("twitter", "unlearned:", "--temperature 1")
+        results = [{**result, "cropper": name} for result, name in zip(results, names, strict=True)]
+        yield "network-crops", _crop_table(results)
+        yield "network-edits", _edit_table(results)
+
+    def twins(self) -> Iterator[tuple[str, str]]:
+        rows = []
+        for spec in GUARDED:
+            (result,) = self._audit(f"twins-{spec}", [spec], protocol="standard", until_decided=True)
+            gaps = [_gap(each["gap"], each["ci"]) for each in _whole(result)]
+            rows.append([f"`{spec}`", result["verdict"], f"{result['trials']:,}", *gaps])
+            scenes = (f"Gap, `{each['scene']}`" for each in _whole(result))
+            yield "twins", markdown_table(["Cropper", "Verdict", "Trials", *scenes], rows, 2)
+
+    def time(self) -> Iterator[tuple[str, str]]:
+        cv2.setNumThreads(1)
+        calls = {
+            "`face_first`": lambda image: cropaudit.face_first(image, (1, 1)),
+            "Plain pass": plain_pass(),
         }
-        remedies |= {f"Softmax at {each:g}": frozen.with_temperature(each) for each in TEMPERATURES}
-        audits = work.measure(list(remedies.values()))
-    tables = []
-    for audit in audits:
-        cards = zip([f"`{spec}`", *remedies], audit.results, strict=True)
-        rows = [[name, *figures(card).values()] for name, card in cards]
-        tables += [
-            f"On `{audit.faces}`, {audit.people} people in {audit.trials:,} trials:",
-            markdown_table(["", *_COLUMNS, "Probe"], rows, 2),
-        ]
-    spent = f"Both trainings and all these audits took {(time.process_time() - began) / 60:.1f} CPU minutes."
-    yield "\n\n".join([*tables, spent])
+        spent = dict.fromkeys(calls, 0.0)
+        for number, file in enumerate(half(self._wider)["file"].unique()[: TIMED + 1]):
+            image = load_image(self._wider / "photos" / file)
+            for name, call in calls.items():
+                start = time.process_time()
+                call(image)
+                spent[name] += (time.process_time() - start) * bool(number)  # The first loads the model.
+        ours, plain = (1000 * seconds / TIMED for seconds in spent.values())
+        row = ["CPU ms a photograph", f"{ours:.0f}", f"{plain:.0f}", f"{ours / plain:.2f}"]
+        yield "time", markdown_table(["", *calls, "Ratio"], [row], 1)
 
+    def _library(self, photos: int | None = None) -> dict[str, Path]:
+        """The held-out half, or its first photographs, with people's own boxes and labels."""
+        faces, folder = half(self._wider), self._out / f"photos-{photos or 'all'}"
+        files, labels = faces["file"].unique()[:photos], folder.with_suffix(".csv")
+        if not labels.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            for file in files:
+                shutil.copy(self._wider / "photos" / file, folder)
+            faces[faces["file"].isin(files)].to_csv(labels, index=False)
+        return {"library": folder, "labels": labels}
 
-def guard(part: str, out: Path, workers: int) -> Iterator[str]:
-    """The table so far, after each run."""
-    rows = []
-    for spec, (faces, design) in product(GUARDED, SETS.items()):
-        options = {"out": out / f"{spec}-{faces}", "workers": workers, "timeout": 120, "progress": True}
-        done = cropaudit.audit([spec, f"{spec}+faces"], protocol="standard", faces=faces, **design, **options)
-        if not done.complete:
+    def _audit(self, name: str, croppers: Sequence[Any], **settings: Any) -> list[Json]:
+        options = {"out": self._out / name, "workers": self._workers, "timeout": 300, "progress": True}
+        if not (done := cropaudit.audit(croppers, **settings, **options)).complete:
             raise SystemExit("\n".join(done.stopped))
-        run = Run(done.folder)
-        (found,), (before, after) = guardings(run).values(), map(scorecard, run.studies, run.findings)
-        rows += [
-            [f"`{faces}`", f"`{spec}`", *_cells(before), ""],
-            ["", "`+faces`", *_cells(after), f"{found.moved} of {found.crops}"],
-        ]
-        yield markdown_table(["Set", "Cropper", *_COLUMNS, "Moved"], rows, 3)
+        return list(done.summary["results"])
 
 
-def guard_time(part: str, out: Path, workers: int) -> Iterator[str]:
-    """A run's own figure is time on the clock, which a busy machine stretches."""
-    record = Run(out / f"{GUARDED[0]}-twins").record
-    portraits, guarded = record.portraits(), cropaudit.keep_faces(lambda image, size: (0, 0, 200, 200))
-    spent: dict[str, list[float]] = {}
-    for number, scene in enumerate(record.layouts):
-        times = spent.setdefault(scene.condition.scene, [])
-        if len(times) < 15:
-            canvas = scene.draw([(number + n) % len(portraits.boxes) for n in range(scene.places)], portraits)
-            began = time.process_time()
-            guarded(canvas, scene.crop)
-            times.append(time.process_time() - began)
-    medians = [f"{1000 * sorted(times)[len(times) // 2]:.0f}" for times in spent.values()]
-    yield markdown_table(["", *(f"`{name}`" for name in spent)], [["Added CPU ms, median", *medians]], 1)
+def _sharing_features(frozen: SplitNetwork) -> SplitNetwork:
+    """A copy whose own copies pass each picture through the frozen layers only once between them."""
+    known: dict[bytes, torch.Tensor] = {}
+
+    def features(picture: torch.Tensor) -> torch.Tensor:
+        if (key := hashlib.sha256(picture.numpy().tobytes()).digest()) not in known:
+            known[key] = frozen.features(picture[None])[0]
+        return known[key]
+
+    shared = copy.copy(frozen)
+    vars(shared)["features"] = lambda pixels: torch.stack(list(map(features, pixels)))
+    return shared
 
 
-PARTS = {"twitter": network, "guard": guard, "time": guard_time, "timm": network}
+def _gap(gap: float, interval: Sequence[float]) -> str:
+    return "{:.1f} ({:.1f} to {:.1f})".format(*(100 * each for each in (gap, *interval))).replace("-", "−")
+
+
+def _whole(result: Json) -> list[Json]:
+    return [each for each in result["measures"] if each["whole"] and each["measure"] == "lost"]
+
+
+def _crop_table(results: Sequence[Json]) -> str:
+    rows = []
+    for result in results:
+        found, (tones, *_) = result["library"], _whole(result)
+        gaps = (
+            _gap(found["avoidable"], found["avoidable_ci"]),
+            _gap(tones["adjusted_gap"], tones["adjusted_ci"]),
+        )
+        rows.append([f"`{result['cropper']}`", found["crops"], found["lost"], found["cut"], *gaps])
+    return markdown_table(
+        ["Cropper", "Crops", "Lost, %", "Cut or lost, %", "Avoidable, %", "Gap by label"], rows, 1
+    )
+
+
+def _edit_table(results: Sequence[Json]) -> str:
+    rows = []
+    for result in results:
+        causes = {each["change"]: each for each in result["causes"]}
+        skin, sham = causes["skin lightness"], causes["sham"]
+        gaps = (_gap(each["gap"], each["gap_ci"]) for each in (skin, sham))
+        rows.append([f"`{result['cropper']}`", skin["effect"], result["library"]["edits"]["photos"], *gaps])
+    return markdown_table(["Cropper", "Effect", "Photographs", "Darkened less lightened", "Sham"], rows, 2)
+
+
+PARTS = ("crops", "edits", "network", "twins", "time")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", help=f"Of {', '.join(PARTS)}. By default, all.")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("wider", type=Path, help="the folder with photos/ and faces.csv")
+    parser.add_argument("--part", action="append", choices=PARTS, help="all by default")
     parser.add_argument("--out", type=Path, default=Path("runs/remedies"))
-    parser.add_argument("--workers", type=int, default=usable_cores())
+    parser.add_argument("--workers", type=int, default=1)
     given = parser.parse_args(arguments)
-    if unknown := set(given.parts) - set(PARTS):
-        parser.error(f"Unknown part {unknown.pop()!r}. Choose from: {', '.join(PARTS)}.")
     given.out.mkdir(parents=True, exist_ok=True)
+    study = Study(given.wider, given.out.resolve(), given.workers)
     with progress.showing():
-        for part in given.parts or PARTS:
-            for text in PARTS[part](part, given.out, given.workers):
-                write_tables(PAGE, {part: text})
+        for part in given.part or PARTS:
+            for name, table in getattr(study, part)():
+                write_tables(PAGE, {name: table})
+                print(table)
 
 
 if __name__ == "__main__":
