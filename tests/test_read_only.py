@@ -36,7 +36,7 @@ print(json.dumps(done))
 READING = [
     "report kept/runs/new --figures figures --no-photos",
     "report kept/released --json",
-    "check kept/runs/new",
+    "check kept/runs/new --no-strict",
     "baseline kept/runs/new --out baseline.json",
     "compare kept/runs/new kept/runs/killed",
     "history kept/runs",

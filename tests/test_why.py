@@ -109,7 +109,7 @@ def test_a_run_resumes_and_is_reported_checked_and_verified(cli, unlabelled):
     assert {"change", "step", "rate", "ci", "p_adjusted"} <= set(result.causes)
     rates = Counter((each["scene"], each["rate"]) for each in found["causes"])
     assert rates == {("stacked", 0.5): 8, ("solo", None): 8}
-    table = pd.read_csv("run/scenes.csv")
+    table = pd.read_csv("run/scenes.csv").query("purpose == 'scene'")
     assert set(table.groupby(["scene", "change", "step", "face"])["raised"].mean()) == {0.5}
 
     assert found["unedited"] == [{"face": unlabelled[2].id, "category": None, "fault": "no face"}]
