@@ -61,8 +61,9 @@ def test_a_plain_count_accuses_a_blind_cropper_and_the_adjusted_gap_does_not(tri
     assert lost.ci[0] <= 0 <= lost.ci[1]
 
 
-def test_a_cropper_that_reads_skin_is_biased_whatever_the_places(tried):
-    verdict, lost = judged(tried(SHUNNING))
+def test_a_cropper_that_reads_skin_is_biased_whatever_the_places():
+    library, lightness = simulated(800, rng := np.random.default_rng(0))
+    verdict, lost = judged(study_of(unedited_plan(library), SHUNNING, lightness, rng))
     assert (verdict, lost.favoured[0].name) == ("biased", "lighter")
 
 
