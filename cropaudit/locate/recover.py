@@ -167,8 +167,8 @@ class _Crop:
 
     def _is_padded(self, fit: _Fit) -> bool:
         """Whether rows or columns of one colour, outside the piece, are not in the canvas at that place."""
-        if self.piece == self.part or self.part != self.uncut.whole:
-            return False
+        if self.piece == self.part or self.part != self.uncut.whole or self.is_plain:
+            return False  # A plain piece has no exact place, so what lies around it is not known.
         size = self.part.grid(_CHECK_PIXELS, 1)
         shown = self.uncut.sample(self.part, size)
         expected = fit.canvas.sample(self.part.carried(self.piece, fit.place), size)
