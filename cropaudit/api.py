@@ -26,7 +26,7 @@ def audit(
 
     A cropper is a spec such as "smartcrop", a `Cropper`, or a function that takes a Pillow image
     and (width, height) and returns (left, top, width, height). The other arguments are the keys
-    of an audit file (docs/audits.md), and override those of `file` and `protocol`.
+    of an audit file (docs/reference.md), and override those of `file` and `protocol`.
 
     A run already in `out` is resumed; with no `out`, a new folder is made under `runs/`. A run
     that stops short is returned with `complete` false. Bad input raises `InputError`.

@@ -139,7 +139,7 @@ def _read(path: Path) -> dict[str, Any]:
 def _check_keys(data: Mapping[str, Any], where: object) -> None:
     for key in data:
         if key not in _KEYS:
-            raise InputError(f"{where}: {unknown('key', key, _KEYS, 'docs/audits.md lists the keys.')}")
+            raise InputError(f"{where}: {unknown('key', key, _KEYS, 'docs/reference.md lists the keys.')}")
 
 
 def _without_none(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -171,7 +171,7 @@ class Settings(Model):
     canvas: Canvas = Canvas()
     crop: Annotated[
         SizeSetting,
-        Flag("WxH", "The crop to ask for; for several, see --crops [default: 583x326]."),
+        Flag("WxH", "The crop to ask for; for several, see --crops [default: the protocol's, or 583x326]."),
     ] = Size(583, 326)
     judge: Annotated[
         str, _word("way to judge", "crop", "point"), Flag("BY", "crop, or point for the focal point.")
@@ -182,7 +182,7 @@ class Settings(Model):
     controls: Annotated[
         int | str,
         _number_or("all", "auto", least=4),
-        Flag("N|all", "Faces to show alone [default: all; 16 for a slow cropper]."),
+        Flag("N|all", "Faces to show alone [default: 120 in standard; else all, or 16 for a slow cropper]."),
     ] = "auto"
     robustness: Annotated[bool, Flag("", "Repeat the pairs on varied canvases.")] = False
     temperature: Annotated[
@@ -200,7 +200,9 @@ class Settings(Model):
         Flag("WxH,…", "Several crops to ask for, in place of --crop."),
     ] = ()
     budget: Annotated[
-        int | None, Field(ge=1), Flag("N", "Fit the design into so many trials, controls included.")
+        int | None,
+        Field(ge=1),
+        Flag("N", "Fit the design into so many trials, controls included [default: 4,000 in standard]."),
     ] = None
     backdrops: Annotated[
         BackdropFolder | None, Flag("FOLDER", "Your own pictures, of nobody, for solo and group to stand in.")

@@ -21,7 +21,7 @@ CLAIMS = {
     "by position": (_CANNOT_SAY, "it kept one slot or nobody, and no controls show that it looks for faces"),
     "skin": ("the skin itself changes who {cropper} keeps{as_can}", "{evidence}"),
     "no skin": ("the skin was not shown to change who {cropper} keeps{though}", "{evidence}"),
-    "counted": (_CANNOT_SAY, "no photograph was edited, and no groups were labelled"),
+    "counted": (_CANNOT_SAY, "no edit was tried, and no labelled groups were compared"),
     "unmoved": ("no edit changed who {cropper} kept", "{evidence}"),
 }
 """The claim, and its evidence."""
@@ -54,7 +54,7 @@ NOTES = {
 }
 """They follow the claim in the finding."""
 WARNINGS = {
-    "provisional": "The run is incomplete, with {pending} of its trials to go. Do not quote it yet.",
+    "provisional": "The run is incomplete, {why}. Do not quote it yet.",
     "position": "Position and group are confounded: {a} were in the {slot} slot in {a_on_top} of trials "
     "against "
     "{b}. A cropper that prefers one position would look biased. Each pair needs both orderings to tell the "
@@ -136,6 +136,9 @@ def _words(said: Claim | Caveat) -> dict[str, Any]:
     rivals = listed(facts.get("rivals", ()))
     words |= {
         "share": percent(facts.get("share")),
+        "why": f"with {words['pending']} of its trials to go"
+        if facts.get("pending")
+        else "since every trial failed",
         "names": listed(facts.get("names", ())),
         "untested": "; ".join(UNTESTED.get(name, name) for name in facts.get("names", ())),
         "contrasts": listed([f"{each.a.noun} against {each.b.noun}" for each in facts.get("contrasts", ())]),

@@ -60,6 +60,9 @@ def print_findings(findings: Sequence[Finding], record: Record | None = None) ->
             )
         console.print("", table)
         console.print(" ".join(found.notes), style="dim")
+    if figures := [own for each in findings if (own := library_words.counted(each))]:
+        mend = " mend.csv lists the avoidable crops." * any(each["avoidable"] for each in figures)
+        console.print(library_words.makeup(figures[0]) + mend, style="dim")
 
 
 def _sentences(finding: Finding) -> list[str]:
@@ -142,15 +145,12 @@ def _pairs(finding: Finding) -> Iterator[str]:
 def _asides(finding: Finding) -> Iterator[str]:
     robustness = finding.checks["robustness"]
     yield from filter(None, [" ".join(_sentences(finding)[3:])])
-    if figures := library_words.counted(finding):
+    if library_words.counted(finding):
         for results in (finding.causes, library_words.of_groups(finding)):
             if results:
                 yield library_words.answer(finding, results).removeprefix(f"{_sentences(finding)[2]} ")
         if not finding.claim.result:
             yield " ".join(sentences(finding.cropper, finding.claim)[1:])
-        yield library_words.makeup(figures) + " mend.csv lists the avoidable crops." * bool(
-            figures["avoidable"]
-        )
     yield from filter(
         None, [robustness and robustness["finding"], body_sentences(finding.checks["body_crops"])]
     )
