@@ -19,6 +19,7 @@ from cropaudit.phrases import count, listed
 from cropaudit.runs.imported_groups import Order, group_name
 from cropaudit.runs.imported_people import FATES, design_columns, read_design, study_of
 from cropaudit.runs.trial_tables import SEPARATOR
+from cropaudit.stats.adjustment import FRAME_COLUMNS
 from cropaudit.stats.study import UNNAMED, Study
 from cropaudit.tables import MISSING, UNSTATED, Table, read_table
 
@@ -82,6 +83,11 @@ def read_studies(
         checks = _read_pairs(table, chosen, needed)
     groups = [each for names in paired.sides["group"].unique() for each in names.split(SEPARATOR) if each]
     _limit(paired.table, "the table names", len(groups := list(dict.fromkeys(groups))), "groups", MAX_GROUPS)
+    if groups and all(name in paired.table for name in FRAME_COLUMNS):
+        raise InputError(
+            f"{path} is of a library, where a plain count of groups accuses even a centre crop. For gaps "
+            "that allow for each face's place and size, use: cropaudit report RUN"
+        )
     croppers = paired.sides["cropper"].unique().tolist()
     _limit(paired.table, "the column cropper names", len(croppers), "croppers", MAX_CROPPERS)
     if checks:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cropaudit.core.fate import Fate, Outcome
 from cropaudit.core.trial import AS_AUDITED, BOX_COLUMNS, EMPTY, Purpose
+from cropaudit.stats.adjustment import FACE_COLUMNS, FRAME_COLUMNS
 from cropaudit.stats.study import Study
 
 TABLES = ("trials", "controls", "robustness", "scenes")
@@ -69,6 +70,7 @@ def _people(study: Study) -> pd.DataFrame:
         "kept": fates["kept"],
         "picture": _named([f"p{each:016x}" for each in pictures], picture),
         **{name: fates[name] + 1 for name in ("pair", "ordering", "repeat", "block")},
+        **{name: fates[name] for name in (*FACE_COLUMNS, *FRAME_COLUMNS) if study.library},
     }
     return pd.DataFrame({name: getattr(column, "array", column) for name, column in columns.items()})
 
