@@ -10,18 +10,23 @@ from functools import cache
 from pathlib import Path
 
 from cropaudit import __version__, progress
+from cropaudit.core.geometry import Size
+from cropaudit.core.survey import shown_size
 from cropaudit.database import connect
 from cropaudit.design.rerun_command import command_for
 from cropaudit.errors import InputError
-from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.pictures import COPY_SHA256, picture_paths
 from cropaudit.faces.set_files import save_faces
 from cropaudit.files import replacing, sha256, writable, write_json, write_text
+from cropaudit.images.reading import load_image
 from cropaudit.run_audit import publish
 from cropaudit.runs.record import Record, read_record, write_record
 from cropaudit.runs.trials_db import open_store
+from cropaudit.scenes.photograph import resized
 from cropaudit.scrubbing import shareable
 
 FORMAT = 1
+MAX_BYTES = 8 * 10**9
 MANIFEST, CHECKSUMS, README = "archive.json", "SHA256SUMS", "README.txt"
 FACES, EVIDENCE, BACKDROPS = "faces", "evidence", "backdrops"
 README_TEXT = """\
@@ -83,9 +88,12 @@ def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
         _copy(path, stage / BACKDROPS / f"{number}{path.suffix}")
     if own and photos:
         files = (face.file for face in shared.faces.faces)
-        for file, path in dict(zip(files, picture_paths(record.faces.faceset()), strict=True)).items():
-            _copy(path, stage / FACES / file)
-        if not record.survey:
+        originals = dict(zip(files, picture_paths(record.faces.faceset()), strict=True))
+        if record.survey:
+            shared = _with_plain_copies(shared, originals, stage / FACES)
+        else:
+            for file, path in originals.items():
+                _copy(path, stage / FACES / file)
             save_faces(dataclasses.replace(shared.faces.faceset(), folder=stage / FACES))
     # The report finds the pictures by their full path, which the archive's own record must not hold.
     located = dataclasses.replace(shared.faces, folder=str(stage / FACES) if own else None)
@@ -94,6 +102,28 @@ def _stage(folder: Path, record: Record, stage: Path, photos: bool) -> bool:
     write_record(stage, shared)
     write_text(stage / README, README_TEXT)
     return complete
+
+
+def _with_plain_copies(record: Record, originals: Mapping[str, Path], folder: Path) -> Record:
+    """Write each photograph as the cropper saw it. Its own file may tell where and when it was taken."""
+    folder.mkdir()
+    checksums, written = {}, 0
+    with progress.bar("Copying photographs", len(originals)) as advance:
+        for file, path in originals.items():
+            picture = load_image(path)
+            resized(picture, shown_size(Size(*picture.size))).save(folder / file, compress_level=3)
+            checksums[file] = sha256(folder / file)
+            if (written := written + (folder / file).stat().st_size) > MAX_BYTES:
+                raise InputError(
+                    f"The photographs come to over the limit of {MAX_BYTES // 10**9} GB for an archive. Drop "
+                    "--photos, or audit fewer with --budget."
+                )
+            advance(1)
+    faces = tuple(
+        dataclasses.replace(face, extra={**face.extra, COPY_SHA256: checksums[face.file]})
+        for face in record.faces.faces
+    )
+    return dataclasses.replace(record, faces=dataclasses.replace(record.faces, faces=faces))
 
 
 def shows_pictures(record: Record, photos: bool) -> bool:

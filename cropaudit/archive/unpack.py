@@ -21,6 +21,7 @@ from cropaudit.archive.pack import (
     FACES,
     FORMAT,
     MANIFEST,
+    MAX_BYTES,
     README,
     with_backdrops_at,
 )
@@ -35,7 +36,6 @@ from cropaudit.runs.trial_tables import TABLES
 from cropaudit.runs.trials_db import open_store
 
 MAX_FILES = 200_000
-MAX_BYTES = 8 * 10**9
 MAX_TEXT_BYTES = 200 * 10**6
 _TEXTS = (MANIFEST, CHECKSUMS, "run.json", "summary.json", "report.html")
 _NEEDED = (*_TEXTS, "trials.db", "trials.csv")

@@ -16,7 +16,7 @@ from cropaudit.archive.pack import EVIDENCE, FACES, README, README_TEXT, shows_p
 from cropaudit.archive.page_difference import has_pictures, page_difference
 from cropaudit.archive.unpack import Unpacked, Unsound, distrusting, made_by_pack, unpacked
 from cropaudit.errors import InputError
-from cropaudit.faces.pictures import picture_paths
+from cropaudit.faces.pictures import COPY_SHA256, picture_paths
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
 from cropaudit.files import sha256
@@ -157,7 +157,8 @@ def _why_no_page(archive: Unpacked, run: Run, page: str) -> str | None:
 
 def _other_files(archive: Unpacked, run: Run, found: Verified) -> Iterator[str]:
     for face in run.record.faces.faces:
-        if archive.checksums.get(f"{FACES}/{face.file}", face.sha256) != face.sha256:
+        expected = face.extra.get(COPY_SHA256, face.sha256)
+        if archive.checksums.get(f"{FACES}/{face.file}", expected) != expected:
             yield f"The picture of {face.id!r} is not the one that was audited."
     others = [name for name in archive.checksums if not made_by_pack(name)]
     if archive.version == __version__:

@@ -15,6 +15,8 @@ from cropaudit.files import sha256
 
 WHOLE_SIDE = 2048
 """The longest side at which a whole picture is kept and shown."""
+COPY_SHA256 = "copy_sha256"
+"""In an archive, the checksum of a photograph's copy. The face keeps the original's, on which runs join."""
 _WHOLE = ("whole_file", "whole_sha256", "whole_box")
 _TWINS = Path(__file__).parent / "data" / "twins"
 
@@ -100,10 +102,8 @@ def _own_picture(folder: Path, face: Face) -> Path:
         )
     if not path.is_file():
         raise InputError(f"The picture of {face.id} is missing: {path}. Restore it, or delete its row.")
-    if (
-        face.sha256
-        and _checksum(path, *attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")(path.stat())) != face.sha256
-    ):
+    state = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")(path.stat())
+    if face.sha256 and _checksum(path, *state) not in (face.sha256, face.extra.get(COPY_SHA256)):
         raise InputError(
             f"{path} has the wrong checksum: it changed after its faces were found. "
             "Restore it, or import the set or audit the library again."

@@ -122,7 +122,7 @@ class Record:
             face.id: replace(
                 face,
                 id=f"face-{number}",
-                file=files.setdefault(face.file, f"{len(files) + 1}{Path(face.file).suffix}"),
+                file=files.setdefault(face.file, f"{len(files) + 1}.png"),
                 identity=people.setdefault(face.identity, f"person-{len(people) + 1}"),
             )
             for number, face in enumerate(self.faces.faces, 1)
@@ -134,10 +134,13 @@ class Record:
             (Skipped("", "Not told."),) * len(own) for own in (survey.skipped, survey.unmatched)
         )
         paths = {"library": folder, "labels": self.settings.labels and "labels.csv"}
+        info = self.faces.info
+        if self.settings.labels:
+            info = replace(info, labels=info.labels.replace(Path(self.settings.labels).name, "labels.csv"))
         return replace(
             self,
             settings=self.settings.model_copy(update=paths),
-            faces=replace(self.faces, faces=tuple(faces.values())),
+            faces=replace(self.faces, info=info, faces=tuple(faces.values())),
             survey=replace(survey, skipped=skipped, unmatched=unmatched, editing=editing),
         )
 

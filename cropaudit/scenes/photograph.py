@@ -92,5 +92,8 @@ def surroundings(pictures: Pictures, face: int, size: Size, faces: tuple[Box, ..
 
 @lru_cache(maxsize=_KEPT)
 def _decoded(pictures: Pictures, face: int, size: Size) -> Image.Image:
-    picture = pictures.whole(face)
+    return resized(pictures.whole(face), size)
+
+
+def resized(picture: Image.Image, size: Size) -> Image.Image:
     return picture if picture.size == size else picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)

@@ -46,14 +46,14 @@ def test_added_photographs_are_no_change_and_lost_subjects_are(cli, watch):
 
 
 @pytest.mark.parametrize("photos", [False, True])
-def test_an_archive_has_no_name_and_no_picture_or_metadata_unless_asked(cli, watch, photos):
+def test_an_archive_has_no_name_or_metadata_and_no_picture_unless_asked(cli, watch, photos):
     photographs("secret-album", range(3), right=False)
     run = watch()["run"]
     assert cli("pack", run, "--out", "run.zip", *["--photos"] * photos).status == 0
     with zipfile.ZipFile("run.zip") as archive:
         everything = b" ".join(name.encode() + archive.read(name) for name in archive.namelist())
     assert not [word for word in (b"secret-album", b"Jane", str(Path.cwd()).encode()) if word in everything]
-    assert [word in everything for word in (b"Camera of a friend", b"data:image/jpeg")] == [photos] * 2
+    assert [word in everything for word in (b"Camera of a friend", b"data:image/jpeg")] == [False, photos]
     Path("secret-album").rename("gone")
     found = json.loads(cli("verify", "run.zip", "--json").out)
     assert (found["problems"], {"mend.csv", "report.html"} <= {*found["checked"]}) == ([], True)

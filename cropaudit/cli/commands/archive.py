@@ -31,7 +31,7 @@ def pack(
     print(f"Packed {packed.files:,} files into {archive}.")
     if packed.own_photos is not None:
         print(
-            "Your own pictures are in it as they are, with any place or date in their files."
+            "Your own pictures are in it. Only those of a library are cleared of any place or date."
             if photos
             else "Your own pictures are left out; --photos adds them."
         )
