@@ -26,6 +26,7 @@ from cropaudit.faces.portraits import Portraits
 from cropaudit.phrases import count
 from cropaudit.scenes.photograph import EditedPhotograph, Photograph, surroundings, window
 
+_RECHECKS = 20
 MOST_EDITED = 600
 """Photographs. Each costs about three times as many trials as it does unedited."""
 AT_RISK = 0.1
@@ -65,6 +66,9 @@ class LibraryCasting:
         budget = settings.budget or np.inf
         if budget < costs[0]:
             raise InputError(f"A budget of {budget:,} cannot hold one photograph. Give at least {costs[0]}.")
+        budget -= min(
+            (settings.budget or 0) // 50, _RECHECKS
+        )  # A gate must know if the cropper repeats itself.
         taken = max(1, int(np.searchsorted(costs, budget / (3 if settings.edits else 1), side="right")))
         check_size(int(costs[taken - 1]))
         self._chosen, faces = list[_Chosen](), list[Face]()

@@ -24,7 +24,7 @@ class Losses:
     after: float
     """As shares of subjects' appearances."""
     certain: bool
-    """Whether the cropper repeats itself, or else the change is beyond chance."""
+    """Whether the cropper never gave one picture two boxes, or else the change is beyond chance."""
     photos: int
     new_photos: int
     worse: tuple[str, ...]
@@ -52,7 +52,7 @@ def losses_since(baseline: Study, now: Observed) -> Losses:
     more = (
         (both["lost"] - both["before"]).groupby(files[rows]).sum().sort_values(ascending=False, kind="stable")
     )
-    certain = (now.answers.steady and now.answers.rechecks > 0) or change.p < ALPHA
+    certain = now.answers.steady or change.p < ALPHA
     new = len(set(files[study.counted])) - len(more)
     return Losses(change.means[0], change.means[1], certain, len(more), new, tuple(more.index[more > 1e-9]))
 
