@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cropaudit.core.fate import Fate
+from cropaudit.stats.library import unedited
 from cropaudit.stats.measures import MEASURES
 from cropaudit.stats.results import Finding, Result, Verdict
 from cropaudit.stats.study import Study
@@ -55,17 +56,19 @@ def remedy(
 ) -> dict[str, Any]:
     """`remedy` in `summary.json`: a cropper before and after, on the same trials."""
     first, second = (study.trials.dropna(subset=_CORNER).set_index("number") for study in (own, changed))
+    if own.library:  # As in its other figures: neither an edited photograph nor one that was shown again.
+        first = first[first["id"].isin(own.fates["trial"][unedited(own)])]
     first, second = first.align(second, join="inner", axis=0)
     figures: dict[str, Any] = {"of": own.cropper, "temperature": temperature, "crops": len(first)}
     figures["moved"] = int((first[_CORNER] != second[_CORNER]).any(axis=1).sum())
-    for when, study, finding in (("before", own, before), ("after", changed, after)):
+    for when, study, finding, shared in (("before", own, before, first), ("after", changed, after, second)):
         gaps, no_face = (
             [each.gap for each in finding.pair_rates if each.a_total],
             finding.checks["no_face"]["rate"],
         )
         figures[f"gap_{when}"] = gaps[0] if study.pooled and gaps else max(map(abs, gaps), default=None)
         figures[f"face_kept_{when}"] = None if no_face is None else 1 - no_face
-        figures[f"lost_{when}"] = scorecard(study, finding).lost
+        figures[f"lost_{when}"] = scorecard(study.only(study.fates["trial"].isin(shared["id"])), finding).lost
     return figures
 
 
