@@ -22,8 +22,8 @@ from cropaudit.library import features
 from cropaudit.library.memory import Memory, version
 from cropaudit.tone import skin
 
-_OUR_FOLDERS = ("run.json", "set.json", "progress.db")
-"""A subfolder that holds one of these is a run or a face set, and its pictures are not originals."""
+_OUR_FOLDERS = ("run.json", "set.json", "progress.db", "figures.json")
+"""A subfolder that holds one of these is a run, a face set or an export, and holds no originals."""
 
 
 class File(NamedTuple):
