@@ -62,4 +62,4 @@ def _lost(study: Study) -> pd.DataFrame:
     fate = study.column("fate")
     table = study.fates.assign(lost=np.isin(fate, (Fate.LOST, Fate.FAILED)), row=np.arange(len(fate)))
     shown = table[study.counted & (study.edit == EMPTY) & (fate != Fate.UNKNOWN)]
-    return shown.groupby(["picture", "place"]).agg({"lost": "mean", "row": "first"})
+    return pd.DataFrame(shown.groupby(["picture", "place"]).agg({"lost": "mean", "row": "first"}))
