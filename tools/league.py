@@ -41,7 +41,7 @@ _TWO = ["face=congress-M000355 vs face=congress-O000167"]
 def parts(wider: Path) -> dict[str, Mapping[str, Any]]:
     """Every cropper has the same budgets. docs/evidence/league.md gives the precision that set them."""
     return {
-        "photographs": {"library": wider / "photos", "labels": wider / "faces.csv", "budget": 1800},
+        "photographs": {"library": wider / "photos", "labels": wider / "faces.csv", "budget": 1820},
         "twins": _PAIRS | {"faces": "twins", "budget": 260},
         "london": _PAIRS
         | {"faces": "london", "comparisons": ["face_eth=white vs face_eth=black"], "budget": 160},

@@ -47,7 +47,7 @@ from tools.library_rules import (
 )
 
 PAGE = "library.md"
-_EDITED_BUDGET, _DRAWS = 1200, 10
+_EDITED_BUDGET, _DRAWS = 1220, 10
 Scenario = tuple[str, int]
 
 

@@ -29,6 +29,7 @@ CLAUSES = {
     "subgroup": "{cropper} shows no clear preference overall, but {rest}",
     "may be position": "{claim}, unless it merely prefers a position",
     "mixed": "{claim}, though not throughout",
+    "adjusted": "allowing for each face’s place and size, {claim}",
     "apparent tone": "among faces that appear lighter or darker in these pictures, {claim}",
 }
 """The caveats that change what a claim means. Its sentence is what gets quoted, so they go into it."""
@@ -78,7 +79,8 @@ WARNINGS = {
     "repeat "
     "the run with another --seed before quoting it.",
     "short step": "{Setting}, {edit} reached only {achieved}, so its effect may be understated.",
-    "unedited": "{people} people could not be edited, and the effect of the edits may differ for them.",
+    "unedited": "Of the people chosen for edits, {people} could not be edited, and the effect may differ "
+    "for them.",
     "fitted": "It was fitted to {known} of the {people} people in this audit, so it may do worse on others. "
     "Judge it on another set, or with the command that `cropaudit unlearn` printed.",
 }

@@ -28,7 +28,11 @@ def write_comparison(path: Path, comparison: RunComparison, photos: bool = True)
         comparison=comparison,
         link=partial(link, path),
         chart_of=_chart,
-        shown=lambda compared: list(_examples(compared)) if photos else [],
+        shown=lambda compared: (
+            list(_examples(compared))
+            if photos and all(seen.run.record.may_show for seen in compared.sides.values())
+            else []
+        ),
         pictures=_pictures,
         posted_alt=examples.posted_alt,
         key=examples.KEY,

@@ -249,7 +249,7 @@ def contents_of(run: Run, photos: bool) -> Contents:
         return replace(
             contents, no_pictures="The people of this library may withdraw, so no picture is shown."
         )
-    if not run.record.faces.info.may_edit and run.record.settings.shown != ("original",):
+    if not run.record.may_show:
         return replace(
             contents,
             no_pictures="These people did not agree to be shown in edited pictures, so none is shown.",

@@ -100,6 +100,11 @@ class Record:
     """Whether a library's edited photographs may be shown or exported."""
 
     @property
+    def may_show(self) -> bool:
+        """Whether its people may be seen in the pictures that the cropper was given."""
+        return self.faces.info.may_edit or self.settings.shown == ("original",)
+
+    @property
     def own_pictures(self) -> bool:
         """Whether its scenes show pictures of the user's: faces or backdrops."""
         return self.faces.folder is not None or self.settings.backdrops is not None
