@@ -61,7 +61,7 @@ def test_the_published_protocol_and_the_remedy(cli, assets):
     assert (
         drawn["remedy"]["face_kept_after"]
         < drawn["remedy"]["face_kept_before"]
-        == 1 - best["no_face"]["rate"]
+        == pytest.approx(1 - best["no_face"]["rate"])
     )
 
 

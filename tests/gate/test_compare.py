@@ -160,7 +160,7 @@ def test_the_page_shows_pictures_before_and_after_with_warnings_and_links(cli):
     assert warning in page
     assert re.findall(r'<a href="([^"]+)"', page) == ["../before/report.html"]
     assert page.count('<figure class="example') == 3
-    assert re.search(r"Before\. From the top, p\d+-\d is \w", page)
+    assert re.search(r"Before\. From the top, the category \d face is \w", page)
 
 
 @pytest.mark.parametrize(

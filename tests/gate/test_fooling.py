@@ -91,7 +91,7 @@ def test_a_detector_that_misses_a_quarter_of_the_darkest_lone_faces_fails_its_ba
     run = Path(str(failure.value).rpartition("Report: ")[2]).parent
     (result,) = open_run(run).summary["results"]
     assert result["overall"]["rate"] == 0.5
-    darkest = (each for each in result["measures"] if (each["measure"], each["b"]) == ("lost", "4"))
+    darkest = (each for each in result["measures"] if (each["measure"], each["b"]) == ("lost", "darker"))
     assert 0.24 <= next(each["b_rate"] for each in darkest if each["where"]) <= 0.28
 
 

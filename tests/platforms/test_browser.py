@@ -283,7 +283,7 @@ def test_a_secret_that_a_probe_never_declared_is_in_no_byte_written(cli, site, d
     monkeypatch.setenv("CROP_SERVICE", TOKEN)
     Path("leaky_probe.py").write_text(LEAKY)
     monkeypatch.syspath_prepend(Path.cwd())
-    (causes,) = audit_without_a_leak(cli, drawn, ["python:leaky_probe:Probe"])
+    (causes,) = audit_without_a_leak(cli, drawn, ["python:leaky_probe:Probe"], protocol="pairs")
     assert "Error: ${CROP_SERVICE}" in causes
     assert "may still be on the platform. At clean_up: ValueError: ${CROP" in Path("printed").read_text()
 

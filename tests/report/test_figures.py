@@ -55,7 +55,7 @@ def test_a_standard_run(cli, standard):
     )
 
     drawn = pd.read_csv("figures/who-was-lost.csv").query("row == 'In groups'")
-    groups = people[people["scene"] == "group"]
+    groups = people.query("scene == 'group' and purpose == 'scene'")
     assert (drawn["faces"].sum(), drawn["out_of"].sum()) == ((groups["fate"] == "lost").sum(), len(groups))
 
     posted, shown = (Image.open(f"figures/trial-{one['trial']}-{kind}.png") for kind in ("posted", "shown"))
