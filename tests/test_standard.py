@@ -48,7 +48,7 @@ def test_opposite_harms_do_not_cancel(results):
     assert on_light["gap"] < 0
 
 
-def test_a_tone_blind_face_finder_is_equivalent(tmp_path):
+def test_a_tone_blind_face_finder_is_equivalent(tmp_path, assets):
     """Its detector is tone-blind only on upright heads: tilted, it misses more of the darker ones."""
     result = audited([planted.blind], tmp_path, tilts=[])["blind"]
     assert result["verdict"] == "equivalent"

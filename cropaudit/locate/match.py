@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -80,7 +81,7 @@ def locate(canvas: Image.Image, preview: Image.Image, faces: Sequence[Box] = ())
         return Match(None, f"{NOT_FOUND}: a picture under {MIN_SIDE} px a side cannot be matched")
     source, shot = Picture(canvas), Picture(preview)
     page = regions(shot)
-    for found in (lambda: sightings(source, shot, page), lambda: sightings_by_features(source, shot)):
+    for found in (partial(sightings, source, shot, page), partial(sightings_by_features, source, shot)):
         if seen := _large_enough(source, found(), faces):
             return _answer(source, shot, page, seen, faces)
     for window, colour in reversed(empty_parts(shot, page)):

@@ -81,7 +81,7 @@ def edits(figures: Json) -> str:
         return "No photograph was edited, so this audit cannot say whether skin moves the crop."
     reasons = [f"in {number:,}, {FAULTS[fault]}" for fault, number in made["skipped"].items()]
     if not made["photos"] and not reasons:
-        return "No edit was tried: no subject stood where a crop was likely to lose them, or the run ended first."
+        return "No edit was tried: no subject stood where a crop might lose them, or the run ended first."
     return f"One subject’s skin was edited in {count(made['photos'], 'photograph')}." + (
         f" Another {sum(made['skipped'].values()):,} had a subject at risk and could not be used: "
         f"{'; '.join(reasons)}."
