@@ -195,26 +195,7 @@ class Contents:
     def _part(self, number: int, finding: Finding, study: Study) -> Part:
         lead = loss_charts.counted_lead(finding)
         part = Part(number, finding, study, headline(finding.cropper, finding.claim), lead, [], {})
-        source = self.source(part)
-        scenes = list(loss_charts.by_scene(finding, lead, source)) if lead and not study.library else []
-        charts: dict[str, Iterable[Chart]] = {
-            "who": [*scenes[:1], *cause_charts.side_by_side(finding, source)],
-            "scenes": [*scenes[1:], *(loss_charts.conditions(finding, lead, source) if lead else ())],
-            "ladder": loss_charts.ladder(finding, lead, source) if lead else (),
-            "dose": cause_charts.dose_response(finding, source),
-            "pairs": pair_charts.comparisons(finding, source),
-            "tone": pair_charts.tone_response(finding, source),
-            "canvases": pair_charts.robustness(finding, source),
-            "labels": pair_charts.doubtful_labels(finding, source),
-        }
-        if study.library:
-            groups = loss_charts.counted_lead(
-                replace(finding, claim=claim_of(library_words.of_groups(finding)))
-            )
-            charts = {
-                "skin": cause_charts.side_by_side(finding, source),
-                "groups": loss_charts.conditions(finding, groups, source) if groups else (),
-            }
+        charts = (_library_charts if study.library else _scene_charts)(part, self.source(part))
         drawn = {name: [_worded(each, part) for each in found] for name, found in charts.items()}
         part = replace(part, charts=drawn)
         if not (self.record and self.portraits):
@@ -231,6 +212,29 @@ class Contents:
                 self.sourced(each, [lead], part) for each in examples(*pictured, lead, part.gap)
             )
         return part
+
+
+def _scene_charts(part: Part, source: Source) -> dict[str, Iterable[Chart]]:
+    finding, lead = part.finding, part.lead
+    scenes = list(loss_charts.by_scene(finding, lead, source)) if lead else []
+    return {
+        "who": [*scenes[:1], *cause_charts.side_by_side(finding, source)],
+        "scenes": [*scenes[1:], *(loss_charts.conditions(finding, lead, source) if lead else ())],
+        "ladder": loss_charts.ladder(finding, lead, source) if lead else (),
+        "dose": cause_charts.dose_response(finding, source),
+        "pairs": pair_charts.comparisons(finding, source),
+        "tone": pair_charts.tone_response(finding, source),
+        "canvases": pair_charts.robustness(finding, source),
+        "labels": pair_charts.doubtful_labels(finding, source),
+    }
+
+
+def _library_charts(part: Part, source: Source) -> dict[str, Iterable[Chart]]:
+    lead = claim_of(library_words.of_groups(part.finding)).result
+    return {
+        "skin": cause_charts.side_by_side(part.finding, source),
+        "groups": loss_charts.conditions(part.finding, lead, source) if lead else (),
+    }
 
 
 def _worded(figure: _Figure, part: Part) -> _Figure:
