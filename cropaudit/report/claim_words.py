@@ -76,8 +76,7 @@ WARNINGS = {
     "labels": "The finding changes when doubtful labels ({faces} faces) are left out or moved to a "
     "neighbour.",
     "sham": "{Setting}, the sham edit seemed to move the crop. That is chance, or a fault in the test: "
-    "repeat "
-    "the run with another --seed before quoting it.",
+    "repeat the run with another --seed before quoting it.",
     "short step": "{Setting}, {edit} reached only {achieved}, so its effect may be understated.",
     "unedited": "Of the people chosen for edits, {people} could not be edited, and the effect may differ "
     "for them.",

@@ -68,16 +68,14 @@ def gallery(record: Record, study: Study, portraits: Portraits) -> Iterator[Plat
             panels |= {label: scaled(own.posted.crop(box.corners), scale)} if box else {}
         told = (
             f"At {case['crop']}, {study.cropper} kept {case['whole']} of "
-            f"{count(case['subjects'], 'subject')} "
-            f"whole, and could have kept {case['could_keep']}"
+            f"{count(case['subjects'], 'subject')} whole, and could have kept {case['could_keep']}"
         )
         yield Plate(
             f"worst-{number}",
             told,
             panels,
             "This is one of the worst cases, and is not typical. The yellow frame is the crop, and a ring "
-            "marks a "
-            "subject who was lost or cut.",
+            "marks a subject who was lost or cut.",
             credit(record.faces.info, [], [record.faces.faces[face] for face, _ in own.cast.values()]),
             f"A photograph, its crop and a better crop. {told}.",
             file=case["file"],

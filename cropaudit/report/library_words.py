@@ -95,8 +95,8 @@ def makeup(figures: Json) -> str:
     unused = listed([count(number, kind) for kind, number in left.items() if number])
     return (
         f"The audit used {figures['photos']:,} of {count(figures['available'], 'photograph')} with a "
-        "subject. They "
-        f"show {count(figures['subjects'], 'subject')} and {count(figures['bystanders'], 'bystander')}."
+        f"subject. They show {count(figures['subjects'], 'subject')} and "
+        f"{count(figures['bystanders'], 'bystander')}."
     ) + f" It left out {unused}, for reasons that skipped.csv gives." * bool(unused)
 
 
@@ -119,8 +119,7 @@ def method(study: Study) -> Iterator[str]:
             "One subject of a photograph was chosen by place and size alone, among those whom a random crop "
             "would often lose. The skin of their face and neck was lightened, and then darkened, by the same "
             "step; hands and arms stayed as they were. The sham puts faint random patches on the skin "
-            "through "
-            "the same code."
+            "through the same code."
         )
     if study.contrasts:
         yield (

@@ -151,10 +151,8 @@ def conditions(finding: Finding, lead: Result, source: Source) -> Iterator[Chart
     low, high = max(low, math.ceil(5 * high) / 10), max(high, math.ceil(5 * low) / 10)  # Room for the labels.
     subtitle = (
         f"The gap in faces {FATES[lead.measure]}, in percentage points{allowing(lead)}, with its 95% "
-        "interval. Plus means "
-        f"that {b.noun} fared worse, and minus that {a.noun} did. Among so many tests, an interval can "
-        "miss zero "
-        "by chance."
+        f"interval. Plus means that {b.noun} fared worse, and minus that {a.noun} did. Among so many tests, "
+        "an interval can miss zero by chance."
     )
     axis = Axis((-low, 0, high), points, (f"worse for {short_name(a)}", f"worse for {short_name(b)}"), 0)
     yield Chart("conditions", "dots", title(finding.cropper, shown), subtitle, source(shown), marks, axis)
@@ -188,9 +186,8 @@ def remedy(before: Finding, after: Finding, lead: Result, source: Source) -> Cha
     first, second = max(both, key=lambda results: results[0].scene == lead.scene)
     text = (
         f"With {after.cropper}, the gap against {first.favoured[1].noun} {SCENES[first.scene]} went from "
-        f"{_size(first)} to {_size(second)}{' the other way' * (first.gap * second.gap < 0)}, and the "
-        "share of "
-        f"all faces {FATES[lead.measure]} from {percent(first.rate)} to {percent(second.rate)}"
+        f"{_size(first)} to {_size(second)}{' the other way' * (first.gap * second.gap < 0)}, and the share "
+        f"of all faces {FATES[lead.measure]} from {percent(first.rate)} to {percent(second.rate)}"
     ) + "; the first gap could be chance" * bool(first.gap and not first.biased)
     subtitle = f"{_SHOWS[lead.measure]} The same pictures went through both. {_POINTS}"
     return Chart("remedy", "bars", text, subtitle, source([own for own, _ in both]), marks, _axis(marks))

@@ -289,13 +289,11 @@ def _statistics(study: Study) -> Iterator[str]:
         )
     yield (
         "Each cropper has a 5% allowance for a false alarm: 3% for the whole scenes, and 2% for conditions "
-        "and "
-        "subgroups. Each share is divided by a max-T bound, which allows for the correlation of the tests."
+        "and subgroups. Each share is divided by a max-T bound, which allows for the correlation of the "
+        "tests."
     )
     yield (
         "Groups count as alike where the 90% interval of every scene’s gap lies within "
-        f"{study.margin * 100:g} "
-        f"points, or twice that in pairs, and that of every condition within {study.margin * 300:g} points "
-        "or a "
-        "little more."
+        f"{study.margin * 100:g} points, or twice that in pairs, and that of every condition within "
+        f"{study.margin * 300:g} points or a little more."
     )

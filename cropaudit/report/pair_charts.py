@@ -64,11 +64,9 @@ def comparisons(finding: Finding, source: Source) -> Iterator[Chart]:
             "each-group",
             "dots",
             sentence_case(f"{most} were kept most by {finding.cropper}, and {least} least"),
-            "How often each group was the one kept, against the others, with the 95% interval. The two "
-            "ends are "
-            f"{count(round(ranking['gap'] * 100), 'point')} apart; picking the extremes overstates a gap, "
-            "and "
-            "this order is not tested.",
+            "How often each group was the one kept, against the others, with the 95% interval. The two ends "
+            f"are {count(round(ranking['gap'] * 100), 'point')} apart; picking the extremes overstates a "
+            "gap, and this order is not tested.",
             source(finding.pair_rates),
             [Mark(each["group"].noun, each["rate"], each["ci"]) for each in ranking["groups"]],
             Axis(ends=("kept less", "kept more"), even=0.5, margin=finding.margin),
@@ -107,8 +105,7 @@ def doubtful_labels(finding: Finding, source: Source) -> Iterator[Chart]:
     text = f"The verdict on pairs {holds} if the doubtful labels are wrong"
     more = (
         f"{count(check['doubtful'], 'face has', 'faces have')} a doubtful category. They are left out, or "
-        "moved "
-        "to the neighbouring category."
+        "moved to the neighbouring category."
     )
     yield _chart("doubtful-labels", text, more, finding, marks, source)
 
@@ -125,8 +122,7 @@ def tone_response(finding: Finding, source: Source) -> Iterator[Chart]:
                 f"In pairs, {finding.cropper} kept {percent(kept[0])} of the faces with the {low} and "
                 f"{percent(kept[-1])} of those with the {high}",
                 f"Each point is a band of about {count(bands[0]['faces'], 'face')}, against partners from "
-                "other "
-                "bands, with its 95% interval. It describes the trials and is not a test, but a hump "
+                "other bands, with its 95% interval. It describes the trials and is not a test, but a hump "
                 "or a dip may be a preference that two groups would hide.",
                 source(finding.pair_rates),
                 [mark for each in bands for mark in _band(**each)],

@@ -52,8 +52,7 @@ class Run(StoredRun):
                 added = added_seconds(studies[figures["of"]], studies[finding.cropper])
                 told[finding.cropper] = (
                     f"The guard moved {figures['moved']:,} of {count(figures['crops'], 'crop')} of "
-                    f"{figures['of']} "
-                    f"({percent(figures['moved'] / figures['crops'])})"
+                    f"{figures['of']} ({percent(figures['moved'] / figures['crops'])})"
                     + ("" if added is None else f", and added {added * 1000:.0f} ms a trial")
                     + f". Faces cropped out went from {percent(figures['lost_before'])} to "
                     f"{percent(figures['lost_after'])}."

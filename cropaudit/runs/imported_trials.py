@@ -144,8 +144,7 @@ def _opened(path: Path, chosen: Mapping[str, str], *forms: Sequence[str]) -> tup
     if lacking := missing(form, header):
         raise InputError(
             f"{path}: the header has no column {', '.join(lacking)}. Found: {', '.join(header)[:300]}. It "
-            "needs "
-            f"{'; or '.join(map(listed, forms))}. If one has another name, add --column NAME=HEADER."
+            f"needs {'; or '.join(map(listed, forms))}. If one has another name, add --column NAME=HEADER."
         )
     return table, form
 
@@ -231,11 +230,9 @@ def _fates(rows: _Rows) -> NDArray[np.intp]:
     alike = np.array([Fate.WHOLE, Fate.WHOLE, Fate.LOST, Fate.FAILED, Fate.FAILED, EMPTY])[fates]
     for side in rows.sides[(rows.sides["face"] != "") & (alike != implied)].head(1).to_dict("records"):
         problem = (
-            f"{rows.table.cells.at[side['row'], rows.columns['kept']]!r} was kept, which this does not "
-            "fit. Write "
-            "whole or cut for a face that was kept, lost for one that was not, or failed; or add --column "
-            "fate= "
-            "to use no fates."
+            f"{rows.table.cells.at[side['row'], rows.columns['kept']]!r} was kept, which this does not fit. "
+            "Write whole or cut for a face that was kept, lost for one that was not, or failed; or add "
+            "--column fate= to use no fates."
         )
         raise rows.error(side["row"], f"{side['slot']}fate", problem)
     return fates
