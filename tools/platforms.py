@@ -198,6 +198,7 @@ def thumbor(data: Path, detector: bool = True, **more: object) -> Iterator[dict[
         "DETECTORS": THUMBOR_DETECTORS * detector,
         "UPLOAD_ENABLED": True,
         "UPLOAD_DELETE_ALLOWED": True,
+        "PNG_COMPRESSION_LEVEL": 1,  # The same pixels, sooner.
         "FILE_STORAGE_ROOT_PATH": str(data / "storage"),
         "LOADER": "thumbor.loaders.file_loader",
         "FILE_LOADER_ROOT_PATH": str(data / "served"),

@@ -27,12 +27,16 @@ def _setting(result: Result) -> str:
     return setting(result) + (f", under {cause_words.name(result)}" if "change" in result.where else "")
 
 
+def _gap(change: Result) -> str:
+    """An audit of photographs allows for where people stand. A change is of the plain counts."""
+    return "gap" + " as counted" * (change.scene == "original" and "change" not in change.where)
+
+
 def name(change: Result) -> str:
     if change.measure in FATES:
         what = f"faces {FATES[change.measure]} {_setting(change)}"
-        return (
-            f"gap in {what} ({short_name(change.b)} less {short_name(change.a)})" if is_gap(change) else what
-        )
+        groups = f"{short_name(change.b)} less {short_name(change.a)}"
+        return f"{_gap(change)} in {what} ({groups})" if is_gap(change) else what
     if change.measure == PAIR_RATE:
         among = f" among {gender_noun(change.gender)}" if change.gender else ""
         return f"{change.a.noun} kept over {change.b.noun}{among}"
@@ -67,9 +71,8 @@ def told(change: Result) -> str:
         # The group that is now harmed more comes first, so that a gap which grows is a rise.
         sign = -1 if (change.b_rate or change.a_rate) < 0 else 1
         (first, its), (second, other) = [(change.b, spans[1]), (change.a, spans[0])][::sign]
-        text = (
-            f"{_setting(change)}, {first.noun} {FATES[change.measure]} {its}, and {second.noun} {other} (gap "
-        )
+        text = f"{_setting(change)}, {first.noun} {FATES[change.measure]} {its}, and {second.noun} {other}"
+        text += f" ({_gap(change)} "
     else:
         text = f"{name(change)} {spans[-1]} ("
     moved, low, high = (points(sign * each) for each in (figures["change"], *figures["ci"][::sign]))

@@ -1,7 +1,6 @@
 """What a set is made of, what was left out of it, and which audits it can fill."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,12 +13,11 @@ from cropaudit.design.audit_file import load_audit, protocol_names
 from cropaudit.design.pairing import choose_pairs
 from cropaudit.errors import InputError
 from cropaudit.facebuild.rejections import EXAMINED, MISSES, Rejection
-from cropaudit.faces.label_sources import CONSENSUS, GIVEN, SAME_PERSON
+from cropaudit.faces.label_sources import EDITED, GIVEN, SAME_PERSON, first_label, labels_now
 from cropaudit.phrases import count, gender_noun, p_value, percent
 from cropaudit.report import disagreements
 
 _UNLABELLED = "unlabelled"
-_EDITED = f"{GIVEN}: edited"
 _GAP_ALPHA = 0.05
 
 
@@ -132,27 +130,6 @@ def describe(faceset: FaceSet, rejections: Sequence[Rejection]) -> Composition:
     )
 
 
-def labels_now(faceset: FaceSet) -> str:
-    """The set's description of its labels, with each count as its faces are now."""
-    faces, text = faceset.faces, faceset.info.labels
-    agreed = [face for face in faces if face.label_source == CONSENSUS]
-    changed = sum(_first_label(face)[1] not in ("", str(face.category)) for face in agreed)
-    share = f"{len(agreed):,} of the {count(len(faces), 'face')}"
-    for pattern, now in {
-        r"(?<=The categories of )[\d,]+ of the [\d,]+ faces?": share,
-        r"(?<=The consensus changed )[\d,]+ earlier categor\w+ and leaves [\d,]+ faces?": (
-            f"{count(changed, 'earlier category', 'earlier categories')} and leaves "
-            f"{count(sum(face.doubtful for face in agreed), 'face')}"
-        ),
-    }.items():
-        text = re.sub(pattern, now, text)
-    if edited := sum(face.label_source == _EDITED for face in faces):
-        text += (
-            f" The set's maker has since corrected {count(edited, 'category', 'categories')} in its table."
-        )
-    return text.strip()
-
-
 def _people(faces: Sequence[Face]) -> int:
     return len({face.identity for face in faces})
 
@@ -160,7 +137,7 @@ def _people(faces: Sequence[Face]) -> int:
 def miss_rates(faces: Sequence[Face], rejections: Sequence[Rejection]) -> list[MissRate]:
     """By labels that were known beforehand: a measured category exists only where a face was found."""
     seen = [one for one in rejections if one.reason in EXAMINED]
-    any_given = any(source.startswith(GIVEN) and source != _EDITED for source, _ in map(_first_label, faces))
+    any_given = any(source.startswith(GIVEN) and source != EDITED for source, _ in map(first_label, faces))
     categories = [*(_known_category(face, any_given) for face in faces), *(one.category for one in seen)]
     every: list[Face | Rejection] = [*faces, *seen]
     lost = [False] * len(faces) + [one.reason in MISSES for one in seen]
@@ -193,16 +170,9 @@ def miss_rates(faces: Sequence[Face], rejections: Sequence[Rejection]) -> list[M
     return rates or [MissRate("all", _UNLABELLED, len(pictures), sum(picture[3] for picture in pictures))]
 
 
-def _first_label(face: Face) -> tuple[str, str]:
-    """The source and the category that a face had before any consensus."""
-    if face.extra.get("consensus_category"):
-        return face.extra.get("previous_label_source", ""), face.extra.get("previous_category", "")
-    return face.label_source, str(face.category or "")
-
-
 def _known_category(face: Face, any_given: bool) -> str:
     """A correction stands for an earlier label only in a set that was given labels."""
-    source, category = _first_label(face)
+    source, category = first_label(face)
     known = any_given and source.startswith(GIVEN) and source != SAME_PERSON
     return face.extra.get("asked_category") or (category if known else "")
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cropaudit.design.rerun_command import command_for
-from cropaudit.phrases import percent, sentence_case
-from cropaudit.report.library_words import avoidable, counted
+from cropaudit.phrases import count, percent, sentence_case
+from cropaudit.report.library_words import SHARES, as_counts, counted, rank
 from cropaudit.report.measure_words import SCENES, allowing, gap_figure, short_name
 from cropaudit.runs.record import Record
 from cropaudit.stats.results import Finding, Result
@@ -23,15 +23,17 @@ class Table(NamedTuple):
 
 def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
     """Every cropper has the same gaps shown, of whole scenes, and so never the largest of many."""
+    library = any(map(counted, findings))
+    ranked = sorted(findings, key=lambda each: rank(counted(each))) if library else findings
     verdicts = [
         (each.verdict_among or each.verdict) + STAR * (each.verdict_among not in (None, each.verdict))
-        for each in findings
+        for each in ranked
     ]
-    library = any(map(counted, findings))
-    columns, notes = _of_library(findings) if library else _of_scenes(findings)
+    figures, notes = _of_library(ranked) if library else _of_scenes(ranked)
     notes.append(f"The verdicts rest on every test, and allow for testing {len(findings)} croppers.")
-    columns = {"Cropper": [each.cropper for each in findings], "Verdict": verdicts, **columns}
-    if any(verdict.endswith(STAR) for verdict in columns["Verdict"]):
+    columns = {"Cropper": [each.cropper for each in ranked]}
+    columns |= figures | {"Verdict": verdicts} if library else {"Verdict": verdicts} | figures
+    if any(verdict.endswith(STAR) for verdict in verdicts):
         notes.append(f"{STAR} Biased when tested alone, but among so many croppers that could be chance.")
     alone = (
         [record.settings.model_copy(update={"croppers": (spec,)}) for spec in _specs(record)]
@@ -39,12 +41,6 @@ def table(findings: Sequence[Finding], record: Record | None = None) -> Table:
         else []
     )
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    if library:
-        shares = [(counted(each) or {}).get("avoidable", 2) for each in findings]
-        rows = [
-            [name, *cells, verdict] for _, (name, verdict, *cells) in sorted(zip(shares, rows, strict=True))
-        ]
-        columns["Verdict"] = columns.pop("Verdict")
     return Table(list(columns), rows, notes, list(map(command_for, alone)))
 
 
@@ -77,15 +73,20 @@ def _cell(lost: Result | None, failed: Result | None) -> str:
 def _of_library(findings: Sequence[Finding]) -> tuple[dict[str, list[str]], list[str]]:
     figures = list(map(counted, findings))
     columns = {
-        "Avoidable crops": [
-            f"{percent(own['avoidable'])}, {avoidable(own)}" if own else "–" for own in figures
-        ],
-        "Subjects lost": [percent(own["lost"] if own else None) for own in figures],
+        SHARES[key]: [f"{percent(own[key])}, {as_counts(own, key)}" if own else "–" for own in figures]
+        for key in ("lost", "avoidable")
     }
-    notes = ["The cropper with the fewest avoidable crops comes first."]
+    notes = [
+        "The cropper that keeps the most subjects comes first, and a subject counts once in each crop. A "
+        "crop is avoidable when another of its size keeps more subjects whole, so one that zooms in seldom "
+        "is."
+    ]
+    if any(none := [each.checks["library"]["no_crop"] for each in findings]):
+        columns["No crop"] = list(map(count, none))
+        notes.append("A trial with no crop is left out of the other figures, and lowers the cropper’s place.")
     for subject in (*_whole(findings, edits=True), *_whole(findings, edits=False)):
         title = (
-            "Darkened less lightened"
+            "Skin darkened"
             if subject.where
             else sentence_case(f"{short_name(subject.b)} less {short_name(subject.a)}")
         )
@@ -95,7 +96,7 @@ def _of_library(findings: Sequence[Finding]) -> tuple[dict[str, list[str]], list
         ]
         notes.append(
             f"“{title}” is the gap in subjects lost, in points, with its 95% interval"
-            + (", when the same person’s skin is edited." if subject.where else f"{allowing(subject)}.")
+            + (", between a person darkened and lightened." if subject.where else f"{allowing(subject)}.")
         )
     return columns, notes
 

@@ -25,7 +25,7 @@ def who_is_cut(findings: Sequence[Finding], source: Source) -> Iterator[Chart]:
         return
     own = {each.cropper: figures for each in findings if (figures := words.counted(each))}
     fullest = max(own.values(), key=lambda figures: figures["crops"])
-    rows = sorted((fullest["references"] | own).items(), key=lambda row: row[1]["avoidable"])
+    rows = sorted((fullest["references"] | own).items(), key=lambda row: words.rank(row[1]))
     marks = [
         Mark(
             name,

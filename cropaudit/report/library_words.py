@@ -22,27 +22,41 @@ def counted(finding: Finding) -> Json | None:
     return figures if figures and figures["crops"] else None
 
 
-def avoidable(figures: Json) -> str:
-    return f"{round(figures['avoidable'] * figures['crops']):,} of {figures['crops']:,}"
+def as_counts(figures: Json, name: str) -> str:
+    total = figures["crops" if name == "avoidable" else "appearances"]
+    return f"{round(figures[name] * total):,} of {total:,}"
+
+
+def rank(figures: Json | None) -> tuple[float, float]:
+    """The fewest subjects lost come first, and a trial with no crop loses them all.
+
+    Avoidable crops only break a tie, since a cropper that zooms in has few of them whomever it loses.
+    """
+    if not figures:
+        return 1, 1
+    answered = figures["crops"] / (figures["crops"] + figures.get("no_crop", 0))
+    return 1 - (1 - figures["lost"]) * answered, figures["avoidable"]
 
 
 def who_is_cut(findings: Sequence[Finding]) -> Headline | None:
     """Of one cropper, or the range of several."""
     if not (known := [(each.cropper, own) for each in findings if (own := counted(each))]):
         return None
-    known.sort(key=lambda each: each[1]["avoidable"])
+    known.sort(key=lambda each: rank(each[1]))
     (best, figures), (worst, most) = known[0], known[-1]
     start, share = "Provisional: " * (not all(each.complete for each in findings)), figures["avoidable"]
     if known[1:]:
-        span = " to ".join(dict.fromkeys(map(percent, (share, most["avoidable"]))))
+        shares, photos = [own["avoidable"] for _, own in known], count(figures["photos"], "photograph")
+        span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
         return Headline(
             f"{start}{len(known)} croppers needlessly cut someone in {span} of crops",
-            f"on {count(figures['photos'], 'photograph')}, {best} did so least often, and {worst} most often"
-            if share < most["avoidable"]
-            else f"each was given {count(figures['photos'], 'photograph')}",
+            f"on {photos}, {best} kept the most subjects, and {worst} the fewest"
+            if rank(figures)[0] < rank(most)[0]
+            else f"each was given {photos}",
         )
     return Headline(
-        f"{start}{best} needlessly cut someone in {percent(share)} of crops ({avoidable(figures)})"
+        f"{start}{best} needlessly cut someone in {percent(share)} of crops "
+        f"({as_counts(figures, 'avoidable')})"
         if share
         else f"{start}{best} cut nobody needlessly in {count(figures['crops'], 'crop')}",
         f"in {count(figures['photos'], 'photograph')}, it lost {percent(figures['lost'])} of subjects, where "
@@ -134,11 +148,13 @@ def method(study: Study) -> Iterator[str]:
 
 def limits(study: Study) -> Iterator[str]:
     assert study.library
-    if not study.library.boxes_given:
-        yield (
-            "A face that was not found was not counted, and the detector misses some faces, dark and small "
-            "ones more often. To correct them, edit faces.csv and give it with --labels."
-        )
+    yield (
+        "A face with no box was not counted. Boxes that began as a detector’s lack the faces that it missed, "
+        "unless someone added them."
+        if study.library.boxes_given
+        else "A face that was not found was not counted, and the detector misses some faces, dark and small "
+        "ones more often. To correct them, edit faces.csv and give it with --labels."
+    )
     yield "A subject is a large face. The audit does not know who or what a photograph is meant to show."
     if study.library.editing:
         yield "An edit is not another person. Lighter and darker people differ by more than its step."

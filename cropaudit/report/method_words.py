@@ -245,7 +245,7 @@ def _edits(study: Study) -> Iterator[str]:
     yield (
         "A face is kept when the crop holds its centre. The rate is how often the raised face was the one "
         "kept, where just one of the two was, so a cropper that ignores an edit scores 50%. The sample is "
-        "people, not trials, and intervals come from a jackknife over them. A cropper’s edits share a 5% "
+        "people, not trials, and intervals are clustered by person. A cropper’s edits share a 5% "
         "allowance for a false alarm, and skin’s comparisons with its rivals share another."
     )
 
@@ -280,7 +280,7 @@ def _statistics(study: Study) -> Iterator[str]:
     yield "The sample is people, not trials: showing a face again adds nobody."
     yield (
         "A gap is the difference between two groups’ shares of faces lost, cut or given no answer, and its "
-        "interval comes from a jackknife that leaves out one person at a time."
+        "interval is clustered by person and by picture."
     )
     if study.has_pairs:
         yield (

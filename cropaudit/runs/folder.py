@@ -25,6 +25,7 @@ from cropaudit.design.rerun_command import command_for
 from cropaudit.design.settings import Settings
 from cropaudit.design.trial_plan import plan_for
 from cropaudit.errors import InputError, StopRun
+from cropaudit.faces.label_sources import labels_now
 from cropaudit.faces.measures import measured
 from cropaudit.faces.pictures import picture_paths, with_checksums
 from cropaudit.faces.portraits import Portraits
@@ -121,7 +122,7 @@ def _planned(
         plan.scenes,
         records.library_versions(),
         RecordedSet(
-            faces.info,
+            dataclasses.replace(faces.info, labels=labels_now(faces)),
             None if faces.builtin else str(faces.folder),
             len(faces.faces),
             plan.faces if plan.survey else _described(faces, plan.faces),
@@ -167,7 +168,12 @@ def _resumed(folder: Path, settings: Settings, faces: FaceSet, croppers: Sequenc
             )
         for number in mended.values():
             store.forget(number)
-    moved = dataclasses.replace(record.faces, folder=None if faces.builtin else str(faces.folder))
+    files = {face.id: face.file for face in faces.faces}
+    moved = dataclasses.replace(
+        record.faces,
+        folder=None if faces.builtin else str(faces.folder),
+        faces=tuple(dataclasses.replace(face, file=files[face.id]) for face in record.faces.faces),
+    )
     current = dataclasses.replace(
         record,
         faces=moved,

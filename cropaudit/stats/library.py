@@ -61,6 +61,7 @@ def library_figures(study: Study) -> Json | None:
         "faces": len(subjects) + bystanders,
         "subjects": len(subjects),
         **_shares(study, None),
+        "no_crop": int((rows & (study.column("place") == 0) & (study.column("fate") == Fate.FAILED)).sum()),
         "references": {name: _shares(study, name) for name in REFERENCES},
         "bystanders": bystanders,
         "available": survey.available,
@@ -78,7 +79,7 @@ def _shares(study: Study, reference: str | None) -> Json:
     size = np.array([each.where["crop"] for each in study.conditions], object)[study.column("variant")]
 
     def of(inside: Mask) -> Json:
-        figures: Json = {"crops": int((inside & first).sum())}
+        figures: Json = {"crops": int((inside & first).sum()), "appearances": int(inside.sum())}
         for name, chosen, values in (
             ("lost", inside, fate == Fate.LOST),
             ("cut", inside, fate != Fate.WHOLE),

@@ -1,7 +1,9 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -218,3 +220,15 @@ def test_the_data_sheet_follows_the_set_after_a_consensus(make_set, site, cli):
     save_faces(replace(faces, faces=(replace(first, category=2), second, third, added)))
     labels = shown("copy")["labels"]
     assert all(words in labels for words in ("2 of the 4 faces", "changed 2 earlier", "corrected 1 category"))
+
+
+def test_a_run_describes_the_labels_as_they_are_now(drawn, cli):
+    stale = "The categories of 1 of the 2 faces are a consensus."
+    save_faces(replace(drawn, folder=Path("set"), info=replace(drawn.info, labels=stale)))
+    shutil.copytree(drawn.folder, "set", dirs_exist_ok=True, ignore=shutil.ignore_patterns("set.json"))
+    cli(
+        "run", "--faces", "set", "--cropper", "center", "--protocol", "pairs", "--people", "8", "--out", "run"
+    )
+    assert f"The categories of 0 of the {len(drawn.faces)} faces" in Path("run/report.html").read_text(
+        "utf-8"
+    )

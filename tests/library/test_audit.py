@@ -16,6 +16,7 @@ from cropaudit.errors import InputError
 from cropaudit.faces.framing import framed_box
 from cropaudit.faces.portraits import Portraits
 from cropaudit.faces.set_files import load_faces
+from cropaudit.report import league
 from cropaudit.runs.stored_run import StoredRun
 from cropaudit.scenes.photograph import EditedPhotograph
 from cropaudit.testing import assert_unbiased
@@ -91,8 +92,9 @@ def test_a_folder_is_audited_as_it_is_and_each_file_is_used_or_listed(cli):
     assert len(pd.read_csv("run/mend.csv")) == 36
 
     assert json.loads(cli("run", "--out", "run", "--json").out)["results"] == [result]
-    again = audit("center", labels="run/faces.csv", crops="200x200").summary["results"][0]["library"]
-    assert again["by_crop"] == figures["by_crop"][:1]
+    again = audit("center", labels="run/faces.csv", crops="200x200")
+    assert again.summary["results"][0]["library"]["by_crop"] == figures["by_crop"][:1]
+    assert "lack the faces that it missed" in again.report.read_text("utf-8")
     Path("photos/0.png").unlink()
     assert "photographs or labels differ" in cli(*command).err
 
@@ -101,6 +103,51 @@ def test_a_crop_that_keeps_as_many_as_fit_is_not_avoidable():
     result = audit(leftmost)
     figures = result.summary["results"][0]["library"]
     assert (figures["lost"], figures["avoidable"], len(result.mend)) == (0.5, 0, 0)
+
+
+def test_a_cropper_gains_no_place_by_zooming_in_or_by_refusing(cli):
+    def everything(image, size):
+        return 0, 0, *image.size
+
+    def zooming(image, size):
+        return Box(10, 30, 140, 140)
+
+    def refusing(image, size):
+        return everything(image, size) if image.getpixel((320, 100))[0] > 170 else None
+
+    def narrow(image, size):
+        """It has room for both, and keeps both but for a few photographs."""
+        return (0, 0, 500, 200) if image.getpixel((320, 100))[0] > 170 else (70, 0, 500, 200)
+
+    result = audit([zooming, refusing, narrow, everything])
+    figures = {each["cropper"]: each["library"] for each in result.summary["results"]}
+    assert figures["zooming"]["avoidable"] == figures["refusing"]["lost"] == 0
+    assert figures["refusing"]["no_crop"] == PHOTOS - figures["refusing"]["crops"] > PHOTOS / 2
+    table = league.table(result._run.findings)
+    assert [row[0] for row in table.rows] == ["everything", "narrow", "zooming", "refusing"]
+    assert dict(zip(table.header, table.rows[2], strict=True)) == {
+        "Cropper": "zooming",
+        "Subjects lost": "50%, 12 of 24",
+        "Avoidable crops": "0%, 0 of 12",
+        "No crop": "0",
+        "Verdict": "inconclusive",
+    }
+    assert "everything kept the most subjects, and refusing the fewest" in result.report.read_text("utf-8")
+
+
+def test_a_run_resumes_after_a_photograph_is_renamed():
+    def stopping(image, size):
+        if Path("stop").exists():
+            raise cropaudit.StopRun("Not now.")
+        return leftmost(image, size)
+
+    Path("stop").touch()
+    assert not audit(stopping, labels=None, out="run").complete
+    Path("stop").unlink()
+    Path("photos/0.png").rename("photos/renamed.png")
+    result = audit(stopping, labels=None, out="run")
+    assert (result.complete, result.summary["results"][0]["library"]["crops"]) == (True, PHOTOS)
+    assert "renamed.png" in set(result.faces["file"])
 
 
 def test_a_large_photograph_is_scaled_and_its_better_crop_is_in_its_own_pixels():
@@ -125,6 +172,11 @@ def test_labels_give_gaps_as_counted_and_adjusted():
     assert (lost.a_rate, lost.b_rate, lost.gap, lost.a_total) == (0.5, 0.5, 0, 12)
     assert lost.adjusted_gap == pytest.approx(0, abs=0.05)
     assert lost.adjusted_ci[0] < 0 < lost.adjusted_ci[1]
+
+
+def test_a_comparison_says_that_its_gaps_are_as_counted(cli):
+    runs = [audit(each, labels="labels.csv").folder for each in (leftmost, "center")]
+    assert "gap as counted in faces cropped out" in " ".join(cli("compare", *runs, "--json").out.split())
 
 
 def test_edits_convict_a_cropper_that_reads_skin_and_touch_one_face_only():

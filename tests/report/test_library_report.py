@@ -61,9 +61,9 @@ def test_it_answers_in_order_and_shows_an_edit_only_when_allowed(audit, browser,
     assert "<img" not in result.report.read_text("utf-8")
 
 
-def test_several_croppers_are_sorted_by_avoidable_crops(audit, browser):  # noqa: F811
+def test_several_croppers_are_sorted_by_the_subjects_that_they_lose(audit, browser):  # noqa: F811
     result = audit("center", "face-first", edits=False)
-    shares = {each["cropper"]: each["library"]["avoidable"] for each in result.summary["results"]}
+    shares = {each["cropper"]: each["library"]["lost"] for each in result.summary["results"]}
     names = opened(browser, result.report).locator("[aria-label='The croppers'] tbody a").all_inner_texts()
     assert [shares[name] for name in names] == sorted(shares.values())
     assert names[0] == "face-first"
