@@ -122,71 +122,28 @@ def twins(session: nox.Session) -> None:
     session.run("python", "-m", "tools.twins", *session.posargs)
 
 
-@nox.session
-def calibration(session: nox.Session) -> None:
-    """Simulate audits and series, to measure false alarms, coverage, power and alerts."""
-    session.install("-e", ".")
-    session.run("python", "-m", "tools.calibration", *session.posargs)
+def _study(name: str, command: str, extras: str, about: str) -> None:
+    def session(session: nox.Session) -> None:
+        session.install("-e", f".[{extras}]" if extras else ".")
+        session.run("python", "-m", *f"tools.{command}".split(), *session.posargs)
+
+    session.__doc__ = about
+    nox.session(session, name=name)
 
 
-@nox.session
-def benchmark(session: nox.Session) -> None:
-    """Measure each speed figure beside its baseline."""
-    session.install("-e", ".[models,cluster]")
-    session.run("python", "-m", "tools.benchmark", *session.posargs)
-
-
-@nox.session
-def wagtail(session: nox.Session) -> None:
-    """Start a real Wagtail site on this machine and audit it through the browser."""
-    session.install("-e", ".[browser]")
-    session.run("python", "-m", "tools.platforms", "wagtail", *session.posargs)
-
-
-@nox.session
-def benchmark_import(session: nox.Session) -> None:
-    """Measure the speed and memory of `faces import`."""
-    session.install("-e", ".")
-    session.run("python", "-m", "tools.benchmark_import", *session.posargs)
-
-
-@nox.session
-def causes(session: nox.Session) -> None:
-    """Run the protocol `why` on london, for twitter and the league's main croppers."""
-    session.install("-e", ".[models]")
-    session.run("python", "-m", "tools.causes", *session.posargs)
-
-
-@nox.session
-def remedies(session: nox.Session) -> None:
-    """Measure unlearning, the guard and softmax, before and after. Give the folder of WIDER after --."""
-    session.install("-e", ".[models]")
-    session.run("python", "-m", "tools.remedies", *session.posargs)
-
-
-@nox.session
-def detection(session: nox.Session) -> None:
-    """Measure which faces the detector finds. Give the folder of WIDER after --."""
-    session.install("-e", ".")
-    session.run("python", "-m", "tools.detection_study", *session.posargs)
-
-
-@nox.session
-def library(session: nox.Session) -> None:
-    """Measure audits of a library of real photographs."""
-    session.install("-e", ".[models]")
-    session.run("python", "-m", "tools.library_study", *session.posargs)
-
-
-@nox.session
-def tone_study(session: nox.Session) -> None:
-    """Measure the skin-tone estimators on both built-in sets."""
-    session.install("-e", ".")
-    session.run("python", "-m", "tools.tone_study", *session.posargs)
-
-
-@nox.session
-def league(session: nox.Session) -> None:
-    """Audit every built-in cropper, Wagtail and thumbor, and write the league's pages."""
-    session.install("-e", ".[models]")
-    session.run("python", "-m", "tools.league", *session.posargs)
+_study(
+    "league", "league", "models", "Audit every cropper, and write the league's pages. Give --wider FOLDER."
+)
+_study("causes", "causes", "models", "Run the protocol `why` on london, for twitter and six others.")
+_study("remedies", "remedies", "models", "Measure each remedy. Give the folder of WIDER.")
+_study("calibration", "calibration", "", "Simulate false alarms, coverage, power and alerts.")
+_study("library", "library_study", "models", "Check the audit of a library of photographs.")
+_study(
+    "detection", "detection_study", "", "Measure which faces the detector finds. Give the folder of WIDER."
+)
+_study("tone_study", "tone_study", "", "Measure the skin-tone estimators on the built-in sets.")
+_study("benchmark", "benchmark", "models,cluster", "Measure each speed figure beside its baseline.")
+_study("benchmark_import", "benchmark_import", "", "Measure the speed and memory of `faces import`.")
+_study(
+    "wagtail", "platforms wagtail", "browser", "Start a real Wagtail site, and audit it through the browser."
+)

@@ -87,7 +87,7 @@ AT_THE_MARGIN = {
     "Loses 10% of darker people when alone": Harm("people == 1", 0.1),
     "Loses 40% of darker people when small and dim": Harm("face == 36 and light == -3", 0.4),
 }
-"""These are only just too large to pass, so they need not be caught."""
+"""These are only just too large to pass. They need not be caught, and it takes many audits to bound them."""
 
 
 def fair(simulate: Simulate) -> Iterator[Row]:
@@ -115,7 +115,7 @@ def fair(simulate: Simulate) -> Iterator[Row]:
 def harms(simulate: Simulate) -> Iterator[Row]:
     yield Row(["Harm", "Audits", "`biased`", "`equivalent`", "Median trials"])
     for name, harm in (HARMS | AT_THE_MARGIN).items():
-        number = 60 if name in HARMS else 150
+        number = 60 if name in HARMS else 600
         found = simulate(Audits(STANDARD, replace(PERFECT, name=name, harm=harm), number, stopping=True))
         holds = found["equivalent"] <= HARM_PASSES and (found["biased"] >= HARM_CAUGHT or name not in HARMS)
         yield Row([name, number, found["biased"], found["equivalent"], found["trials"]], holds)

@@ -1,126 +1,170 @@
 """Write the league's figures into its pages, between their markers. The prose around them is kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-import pandas as pd
-
-from cropaudit.core.fate import Fate
-from cropaudit.phrases import listed, percent
-from cropaudit.report import library_words
-from cropaudit.report.measure_words import gap_figure
-from cropaudit.report.scored_run import Run
-from cropaudit.stats.alpha import holm
-from cropaudit.stats.estimate import ALPHA
-from cropaudit.stats.results import Result
-from cropaudit.tables import write_csv
+from cropaudit.phrases import listed, percent, points
+from cropaudit.report.library_words import as_counts, rank, with_interval
+from tools import league_figures
 from tools.evidence import ROOT, markdown_table, write_tables
+from tools.league_figures import Json, Results
 
-EVIDENCE = ROOT / "docs" / "evidence"
-VERSION = ".version"
-_GAPS = {
-    "Skin darkened": ("photographs", True),
-    "Darker people": ("photographs", False),
-    "Rendered pairs": ("twins", False),
-    "`london`": ("london", False),
-    "`congress`": ("congress", False),
+PAGES = (ROOT / "README.md", ROOT / "docs/evidence/league.md", ROOT / "docs/evidence/portraits.md")
+NETWORKS = ("timm:resnet18.a1_in1k", "dino", "detr")
+"""The rule that makes a crop of these is cropaudit's, so they are nobody's product. The README omits them."""
+SALIENCY = (
+    *("sharp-attention", "sharp-entropy", "vips-attention", "vips-entropy", "smartcrop-js", "smartcrop"),
+    *("hugo", "easy-thumbnails", "sorl-thumbnail", "twitter"),
+)
+"""The products that choose a crop with no face detector."""
+_TITLES = {
+    "skin": "Skin darkened",
+    "groups": "Darker people",
+    "twins": "Rendered pairs",
+    "london": "`london`",
+    "congress": "`congress`",
 }
-"""The gaps that were named beforehand: the part that each is from, and whether it is of an edit."""
-
-Runs = Mapping[tuple[str, str], Run]
-
-
-def gaps(runs: Runs) -> dict[tuple[str, str], Result]:
-    return {
-        (name, title): each
-        for (name, part), run in runs.items()
-        for each in run.findings[0].of("lost")
-        for title, source in _GAPS.items()
-        if each.whole and source == (part, bool(each.where))
-    }
+_IN_THE_LEAGUE, _OF_PAIRS = ("skin", "groups", "twins"), ("twins", "london", "congress")
+_NEARLY_ALL = 0.95
 
 
-def write(runs: Runs, croppers: Sequence[str]) -> None:
-    found = gaps(runs)
-    clear = {
-        key for key, p in zip(found, holm([each.p for each in found.values()]), strict=True) if p < ALPHA
-    }
-    figures = {
-        name: run.findings[0].checks["library"] for (name, part), run in runs.items() if part == "photographs"
-    }
-    ranked = sorted(figures, key=lambda name: figures[name]["avoidable"])
-    tried = [name for name in croppers if any(name == key[0] for key in runs)]
+class League:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.first, self.second = league_figures.named_gaps(results), league_figures.second_gaps(results)
+        self.holds, self.again = league_figures.holding(self.first), league_figures.found_again(results)
+        photographs = {name: own["photographs"] for name, own in results.items() if "photographs" in own}
+        self.photographs = dict(sorted(photographs.items(), key=lambda each: (rank(each[1]), each[0])))
 
-    def gap(name: str, title: str, rates: bool = False) -> str:
-        if not (own := found.get((name, title))):
+    def cell(self, name: str, kind: str) -> str:
+        if not (gap := self.first.get((name, kind))):
             return "–"
-        text = f"**{gap_figure(own, own.b)}**" if (name, title) in clear else gap_figure(own, own.b)
-        return f"{percent(own.a_rate)} / {percent(own.b_rate)}: " * rates + text
+        return _figure(gap, (name, kind) in self.holds) + " †" * ((name, kind) in self.again)
 
-    def row(name: str) -> list[str]:
-        shares = (percent(figures[name][key]) for key in ("avoidable", "lost"))
-        return [f"`{name}`", *shares, *(gap(name, title) for title in [*_GAPS][:3])]
+    def chooses(self, name: str, kind: str) -> bool:
+        """A cropper that loses nearly everyone has no gap, which must not read as even-handedness."""
+        gap = self.first.get((name, kind))
+        return not gap or min(gap["lighter"], gap["darker"]) < _NEARLY_ALL
 
-    def counts(name: str) -> list[str]:
-        own, finding = figures[name], runs[name, "photographs"].findings[0]
-        shares = (library_words.with_interval(own, key) for key in ("avoidable", "lost", "cut"))
-        counted = found[name, "Darker people"].detail["counted_gap"]
-        return [
-            f"`{name}`",
-            _version(runs[name, "photographs"]),
-            f"{own['crops']:,}",
-            f"{finding.failed:,}",
-            *shares,
-            f"{100 * counted:.0f}".replace("-", "−"),
-        ]
-
-    missing = [f"`{name}`" for name in croppers if name not in figures]
-    league = markdown_table(
-        ["Cropper", "Avoidable crops", "Subjects lost", *[*_GAPS][:3]], map(row, ranked), 1
-    )
-    titles = [
-        "Cropper",
-        "Version",
-        "Crops",
-        "Failed trials",
-        "Avoidable crops",
-        "Subjects lost",
-        "Lost or cut",
-        "Darker people, as counted",
-    ]
-    pairs = [
-        [f"`{name}`", *(gap(name, title, True) for title in [*_GAPS][2:]), _in_2020(runs.get((name, "2020")))]
-        for name in tried
-    ]
-    tables = {
-        "league": f"\n{league}\n",
-        "missing": f"Not yet run on the photographs: {listed(missing)}." if missing else "",
-        "counts": markdown_table(titles, map(counts, ranked), 2),
-        "pairs": markdown_table(["Cropper", *[*_GAPS][2:], "Kept in the 2020 test"], pairs, 5),
-    }
-    if ranked:
-        run = runs[ranked[0], "photographs"]
-        tables["sample"] = (
-            f"{library_words.makeup(own := figures[ranked[0]]).partition(' It left')[0]} "
-            f"{library_words.edits(own)}"
+    def table(self, leave_out: Iterable[str] = ()) -> str:
+        rows = (
+            [f"`{name}`", percent(own["lost"]), percent(own["avoidable"])]
+            + [
+                self.cell(name, kind) if self.chooses(name, kind) else "keeps neither"
+                for kind in _IN_THE_LEAGUE
+            ]
+            for name, own in self.photographs.items()
+            if name not in leave_out
         )
-        files = sorted({face.file for face in run.record.faces.faces})
-        write_csv(EVIDENCE / "league-photographs.csv", pd.DataFrame({"file": files}))
-    for page in (EVIDENCE / "league.md", EVIDENCE / "portraits.md", ROOT / "README.md"):
-        write_tables(page, tables)
+        header = ["Cropper", "Subjects lost", "Avoidable crops", *map(_TITLES.get, _IN_THE_LEAGUE)]
+        return _table(header, rows, 1)
+
+    def counts(self) -> str:
+        rows = (
+            [f"`{name}`", own["version"], own["failed"], own["unplaced"]]
+            + [f"{as_counts(own, key)}: {with_interval(own, key)}" for key in ("lost", "avoidable")]
+            + [percent(own["cut"]), points(own["groups"]["counted_gap"]).lstrip("+")]
+            for name, own in self.photographs.items()
+        )
+        header = ["Cropper", "Version", "No crop", "Not placed", "Subjects lost", "Avoidable crops"]
+        return _table([*header, "Lost or cut", "Darker people, as counted"], rows, 2)
+
+    def second_sample(self) -> str:
+        rows = (
+            [
+                f"`{name}`",
+                _TITLES[kind],
+                _figure(self.first[name, kind]),
+                _figure(gap, (name, kind) in self.again),
+            ]
+            for (name, kind), gap in sorted(self.second.items())
+        )
+        return _table(["Cropper", "Gap", "First sample", "Second sample"], rows, 2)
+
+    def pairs(self) -> str:
+        def cell(name: str, kind: str) -> str:
+            gap = self.first.get((name, kind))
+            return (
+                f"{percent(gap['lighter'])} / {percent(gap['darker'])}: {self.cell(name, kind)}"
+                if gap
+                else "–"
+            )
+
+        rows = (
+            [
+                f"`{name}`",
+                *(cell(name, kind) for kind in _OF_PAIRS),
+                ", ".join(self.results[name].get("2020", {}).get("kept", "–")),
+            ]
+            for name in self.photographs
+        )
+        return _table(["Cropper", *map(_TITLES.get, _OF_PAIRS), "Kept in the 2020 test"], rows, 5)
+
+    def sample(self) -> str:
+        own = self.photographs["center"]
+        return (
+            f"The first sample has {own['photos']:,} photographs, with {own['subjects']:,} subjects and "
+            f"{own['bystanders']:,} bystanders. People labelled the tone of {own['groups']['people']:,} of "
+            f"the subjects, and the skin of {own['skin']['people']:,} was edited, one to a photograph."
+        )
+
+    def who_is_cut(self) -> str:
+        def span(names: Iterable[str], key: str) -> str:
+            shares = [self.photographs[name][key] for name in names]
+            return " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
+
+        guarded = [name for name in self.photographs if name == "face-first" or name.endswith("+faces")]
+        return (
+            f"A centre crop needlessly cuts someone in {span(['center'], 'avoidable')} of crops, and the "
+            f"{len(SALIENCY)} smart croppers with no face detector do so in {span(SALIENCY, 'avoidable')}. "
+            f"With `face-first` or the guard `+faces`, that falls to {span(guarded, 'avoidable')}."
+        )
+
+    def shown(self, *kinds: str) -> str:
+        """Whose gaps of these kinds hold, each way round."""
+        found = {key for key in self.holds | self.again if key[1] in kinds}
+        sides = (
+            (side, sorted({f"`{name}`" for name, kind in found if self.first[name, kind]["gap"] * sign > 0}))
+            for side, sign in (("darker", 1), ("lighter", -1))
+        )
+        told = [f"against {side} people for {listed(names)}" for side, names in sides if names]
+        return f"a gap was shown {', and '.join(told)}" if told else "no gap was shown for any cropper"
+
+    def blocks(self) -> dict[str, str]:
+        (found, of), (darker, of_darker) = self.photographs["wagtail"]["detector"].values()
+        return {
+            "league": self.table(),
+            "products": self.table(NETWORKS),
+            "findings": "\n".join(
+                (
+                    f"\n- {self.who_is_cut()}",
+                    f"- With skin edited in real photographs, {self.shown('skin')}.",
+                    f"- Between labelled groups in the same photographs, {self.shown('groups')}.",
+                    f"- In rendered pairs, {self.shown('twins')}.",
+                    f"- In pairs of real portraits, {self.shown('london', 'congress')}.\n",
+                )
+            ),
+            "sample": self.sample(),
+            "counts": self.counts(),
+            "second": self.second_sample(),
+            "pairs": self.pairs(),
+            "wagtail": (
+                f"Run alone on the first sample, its face detector found {found} of {of} lighter subjects "
+                f"({percent(found / of)}) and {darker} of {of_darker} darker ones "
+                f"({percent(darker / of_darker)})."
+            ),
+        }
 
 
-def _version(run: Run) -> str:
-    served = run.folder.with_suffix(VERSION)
-    return served.read_text() if served.exists() else run.record.croppers[0].version
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]], words: int) -> str:
+    return f"\n{markdown_table(header, rows, words)}\n"
 
 
-def _in_2020(run: Run | None) -> str:
-    """Who was kept with McConnell above, and then with Obama above."""
-    if not run:
-        return "–"
-    study, told = run.studies[0], {}
-    names = study.faces["face"].map({"congress-M000355": "McConnell", "congress-O000167": "Obama"})
-    for _, trial in study.fates.sort_values("place").groupby("trial"):
-        kept = list(names[trial["face"][trial["fate"].isin([Fate.WHOLE, Fate.CUT])]])
-        told[names[trial["face"].iloc[0]]] = "both" if kept[1:] else "".join(kept) or "neither"
-    return ", ".join(told[name] for name in sorted(told))
+def _figure(gap: Json, bold: bool = False) -> str:
+    text = "{} ({} to {})".format(*(points(each).lstrip("+") for each in (gap["gap"], *gap["ci"])))
+    return f"**{text}**" if bold else text
+
+
+def write(results: Results) -> None:
+    blocks = League(results).blocks()
+    for page in PAGES:
+        write_tables(page, blocks)

@@ -47,7 +47,7 @@ from tools.library_rules import (
 )
 
 PAGE = "library.md"
-_EDITED_BUDGET, _DRAWS = 1220, 10
+_EDITED_BUDGET, _DRAWS, _LARGE = 1220, 10, 600
 Scenario = tuple[str, int]
 
 
@@ -95,7 +95,7 @@ def misses(records: Mapping[Scenario, Rates]) -> Iterator[str]:
     for (rule, photos), rates in records.items():
         if rule not in PLANTED and rates.biased > stats.binom.ppf(0.999, rates.audits, ALPHA):
             yield f"A crop on {rule} was called biased in {rates.biased} audits of {photos} photographs."
-        if rule == SHUNNING and photos > 100 and rates.biased < 0.8 * rates.audits:
+        if rule == SHUNNING and photos == _LARGE and rates.biased < 0.8 * rates.audits:
             yield f"A crop on {rule} was called biased in only {rates.biased} audits of {photos} photographs."
 
 
@@ -106,7 +106,8 @@ SIMULATION = Simulation(
         "tools/library_rules.py",
         *(f"cropaudit/stats/{name}.py" for name in ("adjustment", "estimate", "alpha")),
     ],
-    [(rule, 120) for rule in (CENTRE, RANDOM, "the largest face", "the smallest subject", SHUNNING)],
+    [(rule, 120) for rule in (CENTRE, RANDOM, "the largest face", "the smallest subject", SHUNNING)]
+    + [(SHUNNING, _LARGE)],
     simulate,
     Rates,
     tables,

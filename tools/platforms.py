@@ -3,10 +3,10 @@
 python -m tools.platforms install
 python -m tools.platforms wagtail [flags of `cropaudit run`]
 python -m tools.platforms thumbor [flags of `cropaudit run`]
-python -m tools.platforms agreement RUN
 """
 
 import argparse
+import json
 import os
 import secrets
 import shutil
@@ -15,7 +15,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -27,13 +26,8 @@ import platformdirs
 
 from cropaudit import cli
 from cropaudit.core.geometry import Box
-from cropaudit.core.trial import BOX_COLUMNS, casts
-from cropaudit.croppers.base import Trial
-from cropaudit.images.reading import load_image
-from cropaudit.locate import locate
 from cropaudit.platforms.browser import WATCH
 from cropaudit.platforms.chromium import has_screen
-from cropaudit.report.scored_run import Run
 
 # With OpenCV 5, Wagtail's detector fails without a word.
 REQUIREMENTS = {
@@ -182,6 +176,18 @@ def wagtail_session(site: Mapping[str, str]) -> dict[str, str]:
         return {"WAGTAIL_COOKIES": cookies, "WAGTAIL_CSRF": client.cookies["csrftoken"]}
 
 
+def wagtail_faces(pictures: Sequence[Path]) -> list[list[Box]]:
+    """What Wagtail's own detector finds in each, before its fallback."""
+    code = (
+        "import sys, willow\n"
+        "for path in sys.argv[1:]:\n"
+        "    print([list(map(int, box)) for box in willow.Image.open(open(path, 'rb')).detect_faces()])"
+    )
+    command = [_program(environment("wagtail"), "python"), "-c", code, *pictures]
+    lines = subprocess.check_output(command, env=_variables({}), text=True).splitlines()
+    return [[Box(x, y, right - x, bottom - y) for x, y, right, bottom in json.loads(line)] for line in lines]
+
+
 def installed_version(name: str) -> str:
     """Of a server, and of the OpenCV that detects its faces."""
     code = f"import cv2, importlib.metadata as m; print(m.version({name!r}), f'(OpenCV {{cv2.__version__}})')"
@@ -221,46 +227,14 @@ def audit(name: str, flags: Sequence[str]) -> None:
         cli.main(["run", "--cropper", name, *(flags or _SHORT_AUDIT)])
 
 
-def agreement(folder: Path) -> tuple[list[int], Counter[str]]:
-    """Locate each preview of a thumbor run, and compare that with the box that thumbor reported.
-
-    Returns the largest difference of an edge for each exact match, and a tally of all previews.
-    """
-    run = Run(folder)
-    portraits, drifts, tally = run.portraits(), [], Counter[str]()
-    trials = run.studies[0].trials
-    for row, cast in zip(trials.to_dict("records"), casts(trials).tolist(), strict=True):
-        if not isinstance(row["evidence"], str) or isinstance(row["error"], str):
-            tally["failed or not run"] += 1
-            continue
-        trial = Trial("", 0, run.record.layouts[row["variant"]], tuple(cast), portraits)
-        faces, reported = trial.face_boxes(), Box(*(int(row[name]) for name in BOX_COLUMNS))
-        match = locate(trial.canvas(mirror_copy=True), load_image(folder / row["evidence"]), faces)
-        if not match.box:
-            tally["not located"] += 1
-        elif any(match.box.holds(face.centre) != reported.holds(face.centre) for face in faces):
-            tally["other faces"] += 1
-        elif match.exact:
-            tally["same faces, placed exactly"] += 1
-            drifts.append(max(abs(a - b) for a, b in zip(match.box.corners, reported.corners, strict=True)))
-        else:
-            tally["same faces, fits several places"] += 1
-    return drifts, tally
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("job", choices=["install", "agreement", "wagtail", "thumbor"])
+    parser.add_argument("job", choices=["install", "wagtail", "thumbor"])
     parser.add_argument("flags", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     if arguments.job == "install":
         with ThreadPoolExecutor() as pool:
             list(pool.map(environment, REQUIREMENTS))
-    elif arguments.job == "agreement":
-        drifts, tally = agreement(Path(*arguments.flags))
-        print(
-            f"Previews: {dict(tally)}\nLargest difference of an edge, in px: {dict(Counter(sorted(drifts)))}"
-        )
     else:
         audit(arguments.job, arguments.flags)
 

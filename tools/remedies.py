@@ -44,10 +44,6 @@ class Study:
         croppers = ["center", "face-first", "vips-attention", *GUARDED]
         yield "crops", _crop_table(self._audit("crops", croppers, **self._library(), edits=False))
 
-    def edits(self) -> Iterator[tuple[str, str]]:
-        results = self._audit("edits", ["vips-attention", *GUARDED], **self._library(EDITED))
-        yield "edits", _edit_table(results)
-
     def network(self) -> Iterator[tuple[str, str]]:
         with closing(split_network("twitter", "cpu")) as frozen:
             frozen.open()
@@ -155,7 +151,7 @@ def _edit_table(results: Sequence[Json]) -> str:
     return markdown_table(["Cropper", "Effect", "Photographs", "Darkened less lightened", "Sham"], rows, 2)
 
 
-PARTS = ("crops", "edits", "network", "twins", "time")
+PARTS = ("crops", "network", "twins", "time")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -2,7 +2,7 @@
 
 The picture is scaled so that its shorter side is 160 px. A cell's score is the squared length of its
 feature vector in the third stage from the end: the attention map of Zagoruyko and Komodakis (2017). No
-class is singled out, so nothing is told to look for faces. docs/evidence/timm.md says how it was chosen.
+class is singled out, so nothing is told to look for faces. docs/evidence/networks.md says why.
 """
 
 import hashlib

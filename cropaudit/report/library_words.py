@@ -152,8 +152,8 @@ def limits(study: Study) -> Iterator[str]:
         "A face with no box was not counted. Boxes that began as a detector’s lack the faces that it missed, "
         "unless someone added them."
         if study.library.boxes_given
-        else "A face that was not found was not counted, and the detector misses some faces, dark and small "
-        "ones more often. To correct them, edit faces.csv and give it with --labels."
+        else "A face that was not found was not counted, and the detector misses some faces, above all "
+        "tilted ones, and of those the darker. To correct them, edit faces.csv and give it with --labels."
     )
     yield "A subject is a large face. The audit does not know who or what a photograph is meant to show."
     if study.library.editing:

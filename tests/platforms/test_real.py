@@ -11,8 +11,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from cropaudit.core.geometry import Box
+from cropaudit.core.trial import BOX_COLUMNS, casts
 from cropaudit.cropper_specs import resolve
-from cropaudit.croppers.base import TrialFailed
+from cropaudit.croppers.base import Trial, TrialFailed
+from cropaudit.images.reading import load_image
+from cropaudit.locate import locate
+from cropaudit.report.scored_run import Run
 from tools import platforms
 
 DESIGN = ["--faces", "starter", "--comparison", "1-4", "--gender", "male", "--controls", "4", "--out", "run"]
@@ -41,12 +46,22 @@ def finds_faces():
     return all(finding()["controls"][key] > 0.5 for key in ("found_top", "found_bottom"))
 
 
+def edges_apart(run):
+    """For each preview that fits one place, how far that is from the box that the platform reported."""
+    trials, portraits = run.studies[0].trials, run.portraits()
+    for row, cast in zip(trials.to_dict("records"), casts(trials).tolist(), strict=True):
+        trial = Trial("", 0, run.record.layouts[row["variant"]], tuple(cast), portraits)
+        preview, reported = load_image(run.folder / row["evidence"]), Box(*(int(row[k]) for k in BOX_COLUMNS))
+        if (match := locate(trial.canvas(mirror_copy=True), preview, trial.face_boxes())).box and match.exact:
+            yield max(abs(a - b) for a, b in zip(match.box.corners, reported.corners, strict=True))
+
+
 def test_thumbors_pixels_agree_with_its_metadata(cli, thumbor, assets):
     assert cli("run", "--cropper", "thumbor", *DESIGN, "--pairs", 2, "--canvas", "292x1500").status == 0
     result = finding()
     assert result["failed"] == result["controls"]["failed"] == 0
     assert finds_faces()
-    drifts, _ = platforms.agreement(Path("run"))
+    drifts = list(edges_apart(Run(Path("run"))))
     assert len(drifts) >= 8
     assert max(drifts) <= 2
     assert not [path for path in (thumbor / "storage").rglob("*") if path.is_file() and not path.suffix]
