@@ -124,6 +124,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 unfinished.append(str(folder))
                 continue
             own = league_figures.of_run(run := Run(folder), part)
+            if part == "second":
+                own = {key: own[key] for key in ("version", "cropaudit", "date", *doubtful)}
             if name in _SERVERS:  # A run knows its recipe, but not what software answered.
                 own["version"] = platforms.installed_version(name.partition("-")[0])
             if (name, part) == ("wagtail", "photographs"):

@@ -179,7 +179,7 @@ def wagtail_session(site: Mapping[str, str]) -> dict[str, str]:
 def wagtail_faces(pictures: Sequence[Path]) -> list[list[Box]]:
     """What Wagtail's own detector finds in each, before its fallback."""
     code = (
-        "import sys, willow\n"
+        "import sys, django.conf; django.conf.settings.configure(); import willow\n"
         "for path in sys.argv[1:]:\n"
         "    print([list(map(int, box)) for box in willow.Image.open(open(path, 'rb')).detect_faces()])"
     )
