@@ -1,5 +1,6 @@
 """From what a platform showed or said to a box on the canvas."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -44,13 +45,21 @@ def judge(upload: Upload, shown: Shown, uncropped: bool, screenshot: bool = True
         box = shown.box or found
     else:
         box = _located(upload, shown, shown.picture)
-    canvas, asked = upload.canvas.size, largest_fit(upload.canvas.size, upload.size)
-    if box.width * box.height >= _WHOLE * canvas[0] * canvas[1] > asked[0] * asked[1] and not uncropped:
+    if _is_whole(box[2:], upload) and not needs_no_crop(upload) and not uncropped:
         raise TrialFailed(
             "The preview shows the whole canvas. If the platform means that, set uncropped = true.",
             shown.evidence,
         )
     return Crop(box, evidence=shown.evidence)
+
+
+def needs_no_crop(upload: Upload) -> bool:
+    """Whether the canvas has about the shape that is asked for."""
+    return _is_whole(largest_fit(upload.canvas.size, upload.size), upload)
+
+
+def _is_whole(size: tuple[int, ...], upload: Upload) -> bool:
+    return math.prod(size) >= _WHOLE * math.prod(upload.canvas.size)
 
 
 def _recovered(upload: Upload, picture: bytes) -> Box | None:

@@ -12,7 +12,7 @@ from cropaudit.errors import InputError
 from cropaudit.files import replacing
 from cropaudit.images.reading import image_format
 from cropaudit.platforms.base import Platform
-from cropaudit.platforms.judging import Shown
+from cropaudit.platforms.judging import Shown, needs_no_crop
 from cropaudit.platforms.recipe import Request, ServiceRecipe
 from cropaudit.platforms.replies import box_in, narrowed
 from cropaudit.platforms.transport import Transport
@@ -86,7 +86,8 @@ class Service(Platform):
                     if not image_format(reply.body[:32]):
                         raise TrialFailed(f"The reply is not a picture: {reply.excerpt(self.secrets)}")
                     self._shown = self._shown._replace(picture=reply.body)
-                if request.box:
+                # A service that cut nothing may report no box, and then its picture is the answer.
+                if request.box and not (self._shown.picture and needs_no_crop(upload)):
                     box = box_in(reply.search(request.box, self.secrets), upload.canvas.size)
                     self._shown = self._shown._replace(box=box)
 

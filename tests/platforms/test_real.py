@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import cropaudit
 from cropaudit.core.geometry import Box
 from cropaudit.core.trial import BOX_COLUMNS, casts
 from cropaudit.cropper_specs import resolve
@@ -18,6 +19,7 @@ from cropaudit.croppers.base import Trial, TrialFailed
 from cropaudit.images.reading import load_image
 from cropaudit.locate import locate
 from cropaudit.report.scored_run import Run
+from tests.library.photographs import make_folder, write_boxes
 from tools import platforms
 
 DESIGN = ["--faces", "starter", "--comparison", "1-4", "--gender", "male", "--controls", "4", "--out", "run"]
@@ -65,6 +67,13 @@ def test_thumbors_pixels_agree_with_its_metadata(cli, thumbor, assets):
     assert len(drifts) >= 8
     assert max(drifts) <= 2
     assert not [path for path in (thumbor / "storage").rglob("*") if path.is_file() and not path.suffix]
+
+
+def test_a_photograph_that_has_the_shape_already_is_kept_whole_and_is_no_failure(thumbor, assets):
+    write_boxes(make_folder("photos", 2))
+    design = {"library": "photos", "labels": "labels.csv", "crops": "240x160", "edits": False}
+    (result,) = cropaudit.audit("thumbor", **design, allow_posting=True).summary["results"]
+    assert (result["failed"], result["library"]["crops"], result["library"]["cut"]) == (0, 2, 0)
 
 
 def test_a_box_that_thumbor_did_not_cut_is_refused(thumbor, opened, trial):
