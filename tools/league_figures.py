@@ -30,6 +30,7 @@ _OF_LIBRARY = (
     *("photos", "subjects", "bystanders", "crops", "appearances", "no_crop"),
     *(f"{share}{suffix}" for share in ("lost", "cut", "avoidable") for suffix in ("", "_ci")),
 )
+_HINT = 0.1
 _IN_2020 = {"congress-M000355": "McConnell", "congress-O000167": "Obama"}
 
 Json = dict[str, Any]
@@ -115,8 +116,8 @@ def named_gaps(results: Results) -> dict[tuple[str, str], Json]:
 
 
 def to_repeat(parts: Mapping[str, Json]) -> list[str]:
-    """The gaps on photographs that would be significant alone, and so are measured on the second sample."""
-    return [kind for kind in ("skin", "groups") if parts["photographs"][kind]["p"] < ALPHA]
+    """The gaps on photographs that hint at an effect, and so are measured on the second sample."""
+    return [kind for kind in ("skin", "groups") if parts["photographs"][kind]["p"] < _HINT]
 
 
 def second_gaps(results: Results) -> dict[tuple[str, str], Json]:
