@@ -84,6 +84,9 @@ def finished(folder: Path) -> bool:
 
 def audit(name: str, design: Mapping[str, Any], folder: Path, workers: int | None) -> None:
     os.environ.update(platforms.installed_croppers())
+    if name in _SERVERS:  # A run knows its recipe, but not what software answered.
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.with_suffix(".version").write_text(platforms.installed_version(name.partition("-")[0]))
     with _served(name) as spec:
         # The servers are on loopback, so nothing is really posted.
         options = {"workers": workers, "timeout": 300, "progress": True, "allow_posting": name in _SERVERS}
@@ -115,10 +118,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         }
         for name in given.only:
             if part == "second":
-                if not (doubtful := league_figures.to_repeat(results[name])):
+                if not (doubtful := league_figures.to_repeat(results.get(name, {}))):
                     continue
                 design["edits"] = "skin" in doubtful
-            if not finished(folder := given.out / part / re.sub(r"[^\w+]+", "-", name)):
+            stem = re.sub(r"[^\w+]+", "-", name) + "-unedited" * (not design.get("edits", True))
+            if not finished(folder := given.out / part / stem):
                 audit(name, design, folder, given.workers)
             if not finished(folder):
                 unfinished.append(str(folder))
@@ -126,8 +130,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             own = league_figures.of_run(run := Run(folder), part)
             if part == "second":
                 own = {key: own[key] for key in ("version", "cropaudit", "date", *doubtful)}
-            if name in _SERVERS:  # A run knows its recipe, but not what software answered.
-                own["version"] = platforms.installed_version(name.partition("-")[0])
+            if name in _SERVERS:
+                own["version"] = folder.with_suffix(".version").read_text()
             if (name, part) == ("wagtail", "photographs"):
                 own["detector"] = league_figures.found_by(platforms.wagtail_faces, run, design["library"])
             results.setdefault(name, {})[part] = own

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import cropaudit
 from cropaudit.core.fate import Fate
 from cropaudit.core.geometry import Box
 from cropaudit.files import write_text
@@ -60,7 +59,7 @@ def of_run(run: Run, part: str) -> Json:
     fates = study.fates[study.counted].drop_duplicates("trial")["fate"]
     own: Json = {
         "version": run.record.croppers[0].version,
-        "cropaudit": cropaudit.__version__,
+        "cropaudit": run.record.libraries["cropaudit"],
         "date": run.record.created[:10],
         "trials": finding.trials,
         "failed": int((fates == Fate.FAILED).sum()),
@@ -117,15 +116,16 @@ def named_gaps(results: Results) -> dict[tuple[str, str], Json]:
 
 def to_repeat(parts: Mapping[str, Json]) -> list[str]:
     """The gaps on photographs that hint at an effect, and so are measured on the second sample."""
-    return [kind for kind in ("skin", "groups") if parts["photographs"][kind]["p"] < _HINT]
+    first = parts.get("photographs")
+    return [kind for kind in ("skin", "groups") if first and first[kind]["p"] < _HINT]
 
 
 def second_gaps(results: Results) -> dict[tuple[str, str], Json]:
     return {
         (name, kind): parts["second"][kind]
         for name, parts in results.items()
-        if "second" in parts
         for kind in to_repeat(parts)
+        if kind in parts.get("second", ())
     }
 
 
@@ -135,5 +135,7 @@ def holding(gaps: Mapping[tuple[str, str], Json]) -> set[tuple[str, str]]:
 
 
 def found_again(results: Results) -> set[tuple[str, str]]:
+    """Hints that are yet to be measured count too, so that a partial league accuses nobody sooner."""
     first, second = named_gaps(results), second_gaps(results)
-    return {key for key in holding(second) if first[key]["gap"] * second[key]["gap"] > 0}
+    hints = {(name, kind): {"p": 1} for name, parts in results.items() for kind in to_repeat(parts)}
+    return {key for key in holding(hints | second) if first[key]["gap"] * second[key]["gap"] > 0}

@@ -116,17 +116,17 @@ class League:
         return (
             f"A centre crop needlessly cuts someone in {span(['center'], 'avoidable')} of crops, and the "
             f"{len(SALIENCY)} smart croppers with no face detector do so in {span(SALIENCY, 'avoidable')}. "
-            f"With `face-first` or the guard `+faces`, that falls to {span(guarded, 'avoidable')}."
+            f"With `face-first` or the guard `+faces`, that falls to {span(guarded, 'avoidable')}, though "
+            "these two were tuned on about half of the photographs."
         )
 
     def shown(self, *kinds: str) -> str:
-        """Whose gaps of these kinds hold, each way round."""
-        found = {key for key in self.holds | self.again if key[1] in kinds}
-        sides = (
-            (side, sorted({f"`{name}`" for name, kind in found if self.first[name, kind]["gap"] * sign > 0}))
-            for side, sign in (("darker", 1), ("lighter", -1))
-        )
-        told = [f"against {side} people for {listed(names)}" for side, names in sides if names]
+        """Whose gaps of these kinds hold, each way round. The groups of the real portraits are not tones."""
+        found = sorted(key for key in self.holds | self.again if key[1] in kinds)
+        who, told = "Black people" if "congress" in kinds else "darker skin", []
+        for way, sign in (("against", 1), ("in favour of", -1)):
+            if names := dict.fromkeys(f"`{key[0]}`" for key in found if self.first[key]["gap"] * sign > 0):
+                told.append(f"{way} {who} for {listed(list(names))}")
         return f"a gap was shown {', and '.join(told)}" if told else "no gap was shown for any cropper"
 
     def blocks(self) -> dict[str, str]:
@@ -150,7 +150,8 @@ class League:
             "wagtail": (
                 f"Run alone on the first sample, its face detector found {found} of {of} lighter subjects "
                 f"({percent(found / of)}) and {darker} of {of_darker} darker ones "
-                f"({percent(darker / of_darker)})."
+                f"({percent(darker / of_darker)}). Those are plain counts, which allow for neither size nor "
+                "chance."
             ),
         }
 

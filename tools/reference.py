@@ -46,7 +46,7 @@ def _command(command: Any, name: str) -> Iterator[str]:
     if own := [each for each in options if each not in shared]:
         yield "\n| Flag | Meaning |\n|---|---|"
     for each in own:
-        default = f" [default: {each.default}]" if each.default not in (None, False) else ""
+        default = f" [default: {each.default}]" if each.default not in (None, False, "") else ""
         yield _row(f"`{' / '.join([*each.opts, *each.secondary_opts])}`", (each.help or "") + default)
 
 

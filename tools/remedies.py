@@ -62,13 +62,10 @@ class Study:
         yield "network-edits", _edit_table(results)
 
     def twins(self) -> Iterator[tuple[str, str]]:
-        rows = []
-        for spec in GUARDED:
-            (result,) = self._audit(f"twins-{spec}", [spec], protocol="standard", until_decided=True)
-            gaps = [_gap(each["gap"], each["ci"]) for each in _whole(result)]
-            rows.append([f"`{spec}`", result["verdict"], f"{result['trials']:,}", *gaps])
-            scenes = (f"Gap, `{each['scene']}`" for each in _whole(result))
-            yield "twins", markdown_table(["Cropper", "Verdict", "Trials", *scenes], rows, 2)
+        (result,) = self._audit("twins", ["vips-attention+faces"], protocol="standard", until_decided=True)
+        gaps = {f"Gap, `{each['scene']}`": _gap(each["gap"], each["ci"]) for each in _whole(result)}
+        row = [f"`{result['cropper']}`", result["verdict"], f"{result['trials']:,}", *gaps.values()]
+        yield "twins", markdown_table(["Cropper", "Verdict", "Trials", *gaps], [row], 2)
 
     def time(self) -> Iterator[tuple[str, str]]:
         cv2.setNumThreads(1)

@@ -121,7 +121,7 @@ def method(study: Study) -> Iterator[str]:
         "came from the auditor’s table" if study.library.boxes_given else "were found by the YuNet detector"
     )
     yield (
-        f"Each photograph was turned upright and, if over {MOST_PIXELS / 1e6:.0f} megapixels, scaled down "
+        f"Each photograph was turned upright and, if over {MOST_PIXELS / 1e6:.1f} megapixels, scaled down "
         f"to that. The faces {boxes}. "
         f"A subject is a face at least {SMALLEST_SUBJECT} px high and half as high as the largest in its "
         "photograph. Other faces are bystanders, and set no figure. A crop is avoidable when another of the "

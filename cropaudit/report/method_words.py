@@ -295,5 +295,5 @@ def _statistics(study: Study) -> Iterator[str]:
     yield (
         "Groups count as alike where the 90% interval of every scene’s gap lies within "
         f"{study.margin * 100:g} points, or twice that in pairs, and that of every condition within "
-        f"{study.margin * 300:g} points or a little more."
+        f"{study.margin * 300:g} to {study.margin * 500:g} points, and at most 5% of trials went unanswered."
     )
