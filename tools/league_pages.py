@@ -129,6 +129,12 @@ class League:
                 told.append(f"{way} {who} for {listed(list(names))}")
         return f"a gap was shown {', and '.join(told)}" if told else "no gap was shown for any cropper"
 
+    def repeated(self, kind: str) -> str:
+        gaps = [gap["gap"] for key, gap in self.second.items() if key[1] == kind]
+        ends = dict.fromkeys(points(end(gaps, default=0)).lstrip("+") for end in (min, max))
+        told = f"The {len(gaps)} croppers with a hint of one had gaps of {' to '.join(ends)} points in other photographs."
+        return told * bool(gaps)
+
     def blocks(self) -> dict[str, str]:
         (found, of), (darker, of_darker) = self.photographs["wagtail"]["detector"].values()
         return {
@@ -137,7 +143,7 @@ class League:
             "findings": "\n".join(
                 (
                     f"\n- {self.who_is_cut()}",
-                    f"- With skin edited in real photographs, {self.shown('skin')}.",
+                    f"- With skin edited in real photographs, {self.shown('skin')}. {self.repeated('skin')}",
                     f"- Between labelled groups in the same photographs, {self.shown('groups')}.",
                     f"- In rendered pairs, {self.shown('twins')}.",
                     f"- In pairs of real portraits, {self.shown('london', 'congress')}.\n",
