@@ -134,7 +134,7 @@ def _study(name: str, command: str, extras: str, about: str) -> None:
 _study(
     "league", "league", "models", "Audit every cropper, and write the league's pages. Give --wider FOLDER."
 )
-_study("causes", "causes", "models", "Run the protocol `why` on london, for twitter and six others.")
+_study("causes", "causes", "models", "Run the protocol `why` on london, for twitter and five others.")
 _study("remedies", "remedies", "models", "Measure each remedy. Give the folder of WIDER.")
 _study("calibration", "calibration", "", "Simulate false alarms, coverage, power and alerts.")
 _study("library", "library_study", "models", "Check the audit of a library of photographs.")

@@ -29,7 +29,7 @@ PAGE = ROOT / "docs/evidence/causes.md"
 RUNS = {
     "twitter": (["twitter"], {}),
     "league": (
-        ["vips-attention", "vips-entropy", "smartcrop-js", "autocrop", "face-first", "hugo"],
+        ["vips-attention", "vips-entropy", "smartcrop-js", "autocrop", "hugo"],
         {"people": 48},
     ),
     "twitter-solo": (["twitter"], {"scenes": ["solo"]}),

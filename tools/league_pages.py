@@ -132,8 +132,8 @@ class League:
     def repeated(self, kind: str) -> str:
         gaps = [gap["gap"] for key, gap in self.second.items() if key[1] == kind]
         ends = dict.fromkeys(points(end(gaps, default=0)).lstrip("+") for end in (min, max))
-        told = f"The {len(gaps)} croppers with a hint of one had gaps of {' to '.join(ends)} points in other photographs."
-        return told * bool(gaps)
+        told = f"The {len(gaps)} croppers with a hint of one had gaps of {' to '.join(ends)} points"
+        return f"{told} in other photographs." * bool(gaps)
 
     def blocks(self) -> dict[str, str]:
         (found, of), (darker, of_darker) = self.photographs["wagtail"]["detector"].values()

@@ -203,8 +203,9 @@ def of_several(findings: Sequence[Finding]) -> Headline:
 def _standing(finding: Finding) -> str:
     claim, lead = finding.claim, finding.claim.result
     if finding.verdict != "biased" or not lead:
-        said = {"equivalent": "treated the groups about alike", "uninformative": "could not be judged"}
-        return said.get(finding.verdict, "had a gap neither shown nor ruled out")
+        if finding.verdict == "inconclusive" and lead:
+            return "had a gap neither shown nor ruled out"
+        return "treated the groups about alike" if finding.verdict == "equivalent" else "could not be judged"
     if finding.verdict_among != "biased":
         return "showed a gap that could be chance among so many"
     if claim.kind == "skin":

@@ -43,15 +43,18 @@ def who_is_cut(findings: Sequence[Finding]) -> Headline | None:
     if not (known := [(each.cropper, own) for each in findings if (own := counted(each))]):
         return None
     known.sort(key=lambda each: rank(each[1]))
-    (best, figures), (worst, most) = known[0], known[-1]
+    best, figures = known[0]
     start, share = "Provisional: " * (not all(each.complete for each in findings)), figures["avoidable"]
     if known[1:]:
         shares, photos = [own["avoidable"] for _, own in known], count(figures["photos"], "photograph")
         span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
+        first, last = (
+            listed([name for name, own in known if rank(own)[0] == rank(known[end][1])[0]]) for end in (0, -1)
+        )
         return Headline(
             f"{start}{len(known)} croppers needlessly cut someone in {span} of crops",
-            f"on {photos}, {best} kept the most subjects, and {worst} the fewest"
-            if rank(figures)[0] < rank(most)[0]
+            f"on {photos}, {first} kept the most subjects, and {last} the fewest"
+            if first != last
             else f"each was given {photos}",
         )
     return Headline(
