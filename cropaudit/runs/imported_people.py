@@ -105,7 +105,7 @@ def study_of(
     rows["pair"] = rows["pair"].fillna(rows.groupby([cast, "comparison"], sort=False).ngroup())
     rows["comparison"] = rows["comparison"].map(numbers).fillna(EMPTY)
     fates = rows.reindex(columns=[*TRIAL_COLUMNS, "place", "face", "fate"]).fillna(0).astype(np.int64)
-    named_picture = rows.reindex(columns=["picture"])["picture"].fillna("")
+    named_picture = rows.reindex(columns=["picture"], fill_value="")["picture"].fillna("")
     picture = (
         pd.factorize(named_picture)[0]
         if named_picture.ne("").all()

@@ -149,10 +149,10 @@ def test_an_audit_that_keeps_failing_posts_once_and_can_recover(watch, webhook):
 
 
 def test_a_cropper_that_cannot_be_loaded_counts_as_failing(cli):
-    Path("a.toml").write_text('croppers = ["python:gone:crop"]\n[alerts]\nfailures = 2')
+    Path("a.toml").write_text('croppers = ["python:never_written:crop"]\n[alerts]\nfailures = 2')
     first, second = cli("watch", "a.toml", "--quiet"), cli("watch", "a.toml", "--quiet")
     assert (first.status, second.status) == (2, 1)
-    assert "Unknown module 'gone'" in first.err
+    assert "Unknown module 'never_written'" in first.err
 
 
 def test_an_unforeseen_error_leads_to_an_alert_too(watch, monkeypatch):
