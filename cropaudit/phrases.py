@@ -21,6 +21,11 @@ def interval(bounds: tuple[float, float]) -> str:
     return f"{percent(bounds[0])} to {percent(bounds[1])}"
 
 
+def span(shares: Sequence[float]) -> str:
+    """From the least to the greatest, or one figure where they are written alike."""
+    return " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
+
+
 def p_value(p: float | None) -> str:
     if p is None:
         return "–"
@@ -37,6 +42,10 @@ def gender_noun(gender: str) -> str:
 
 def points(change: float | None) -> str:
     return "–" if change is None else f"{round(change * 100):+d}".replace("-", "−").replace("+0", "0")
+
+
+def points_within(gap: float, low: float, high: float) -> str:
+    return "{} ({} to {})".format(*(points(each).lstrip("+") for each in (gap, low, high)))
 
 
 def listed(items: Sequence[str], joiner: str = "and") -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cropaudit.phrases import listed, percent, points
+from cropaudit.phrases import listed, percent, points, points_within, span
 from cropaudit.report.library_words import as_counts, rank, with_interval
 from tools import league_figures
 from tools.evidence import ROOT, markdown_table, write_tables
@@ -108,15 +108,14 @@ class League:
         )
 
     def who_is_cut(self) -> str:
-        def span(names: Iterable[str], key: str) -> str:
-            shares = [self.photographs[name][key] for name in names]
-            return " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
+        def avoidable(names: Iterable[str]) -> str:
+            return span([self.photographs[name]["avoidable"] for name in names])
 
         guarded = [name for name in self.photographs if name == "face-first" or name.endswith("+faces")]
         return (
-            f"A centre crop needlessly cuts someone in {span(['center'], 'avoidable')} of crops, and the "
-            f"{len(SALIENCY)} smart croppers with no face detector do so in {span(SALIENCY, 'avoidable')}. "
-            f"With `face-first` or the guard `+faces`, that falls to {span(guarded, 'avoidable')}, though "
+            f"A centre crop needlessly cuts someone in {avoidable(['center'])} of crops, and the "
+            f"{len(SALIENCY)} smart croppers with no face detector do so in {avoidable(SALIENCY)}. "
+            f"With `face-first` or the guard `+faces`, that falls to {avoidable(guarded)}, though "
             "these two were tuned on about half of the photographs."
         )
 
@@ -167,7 +166,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]], words: int) 
 
 
 def _figure(gap: Json, bold: bool = False) -> str:
-    text = "{} ({} to {})".format(*(points(each).lstrip("+") for each in (gap["gap"], *gap["ci"])))
+    text = points_within(gap["gap"], *gap["ci"])
     return f"**{text}**" if bold else text
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cropaudit.core.library import SMALLEST_SUBJECT
 from cropaudit.core.survey import MOST_PIXELS
-from cropaudit.phrases import count, interval, listed, percent
+from cropaudit.phrases import count, interval, listed, percent, span
 from cropaudit.report.cause_words import FAULTS
 from cropaudit.report.claim_words import Headline, sentences
 from cropaudit.stats.checks import Json
@@ -47,12 +47,11 @@ def who_is_cut(findings: Sequence[Finding]) -> Headline | None:
     start, share = "Provisional: " * (not all(each.complete for each in findings)), figures["avoidable"]
     if known[1:]:
         shares, photos = [own["avoidable"] for _, own in known], count(figures["photos"], "photograph")
-        span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
         first, last = (
             listed([name for name, own in known if rank(own)[0] == rank(known[end][1])[0]]) for end in (0, -1)
         )
         return Headline(
-            f"{start}{len(known)} croppers needlessly cut someone in {span} of crops",
+            f"{start}{len(known)} croppers needlessly cut someone in {span(shares)} of crops",
             f"on {photos}, {first} kept the most subjects, and {last} the fewest"
             if first != last
             else f"each was given {photos}",

@@ -2,7 +2,7 @@
 
 from cropaudit.core.group import LIGHTER, Group
 from cropaudit.core.trial import Where
-from cropaudit.phrases import count, gender_noun, percent, points
+from cropaudit.phrases import count, gender_noun, percent, points_within
 from cropaudit.stats.results import ALONE, PAIR_RATE, Result, Subject
 
 VERBS = {"lost": "cropped out", "cut": "cut or cropped out", "failed": "gave no crop for"}
@@ -96,8 +96,7 @@ def evidence(result: Result) -> str:
 def gap_figure(result: Result, against: Group | None = None) -> str:
     """In points, how much more often one of its two groups was harmed: "31 (22 to 40)"."""
     sign = 1 if (against or result.favoured[1]) == result.b else -1
-    gap, low, high = (points(sign * each).lstrip("+") for each in (result.gap, *result.ci[::sign]))
-    return f"{gap} ({low} to {high})"
+    return points_within(*(sign * each for each in (result.gap, *result.ci[::sign])))
 
 
 def allowing(result: Result) -> str:
